@@ -1,0 +1,54 @@
+import type { Codec } from "@halfsync/codecs";
+import { HalfsyncError } from "@halfsync/errors";
+import type { Addressing, Frame } from "./conn.ts";
+import type { Attempts, Protocol } from "./protocol.ts";
+
+/** What became of a keyed message, merged across gateways. */
+export interface Completion {
+  /** The key that it was sent with. */
+  key: string;
+  /** The connections whose sockets took all of it. */
+  written: string[];
+  /** The connections for which that is not confirmed. */
+  failed: string[];
+  /** The protocol that it was sent in. */
+  protocol: string;
+  /** The connection whose callback sent it, if one did. */
+  sender: string | undefined;
+}
+
+/** An app's protocols, by name. */
+export type Protocols = Record<string, { codec: Codec<unknown, never> }>;
+
+/** What any of these protocols can send. */
+export type MessageOf<P extends Protocols> = Parameters<P[keyof P]["codec"]["encode"]>[0];
+
+/** What {@link defineApp} takes and returns. Its `timeoutMs` and `retry` apply to `onCompletion`. */
+export interface App<P extends Protocols = Record<string, Protocol>> extends Attempts {
+  /** Each name is used in keys, logs and metrics: letters, digits, `-` and `_`. */
+  protocols: P;
+  /** Runs once for each keyed message. `server.to` sends in that message's protocol, after the callback returns. */
+  onCompletion?(completion: Completion, server: Addressing<NoInfer<MessageOf<P>>>, frame: Frame): unknown;
+  /** Runs before the first callback wherever callbacks run, and never in a gateway: the place to open pools. */
+  onStart?(): unknown;
+  /** Runs after the last callback. */
+  onStop?(): unknown;
+}
+
+/**
+ * Describes an app. Make it the default export of the module that every role loads.
+ *
+ * @example
+ * export default defineApp({ protocols: { echo } });
+ */
+export function defineApp<P extends Protocols>(app: App<P>): App<P> {
+  return app;
+}
+
+/** The app's protocol of that name. */
+export function protocolOf(app: App, name: string): Protocol {
+  const protocol = Object.hasOwn(app.protocols, name) ? app.protocols[name] : undefined;
+  if (protocol) return protocol;
+  const known = Object.keys(app.protocols).join(", ");
+  throw new HalfsyncError("HS_BAD_ARGUMENT", `The app has no protocol ${JSON.stringify(name)}. It has: ${known}.`);
+}

@@ -1,0 +1,89 @@
+import { HalfsyncError } from "@halfsync/errors";
+import { z } from "zod";
+import type { App } from "./app.ts";
+import { DEFAULT_MODE } from "./protocol.ts";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const callback = z.custom((value) => typeof value === "function", "expected a function");
+const callbacks = (...names: string[]) => Object.fromEntries(names.map((name) => [name, callback.optional()]));
+const name = z.string().regex(/^[\w-]{1,64}$/);
+const named = <T extends z.ZodType>(value: T) =>
+  z.record(name, value, {
+    error: (issue) => (issue.code === "invalid_key" ? "a name is 1 to 64 letters, digits, - or _" : undefined),
+  });
+const path = z.string().min(1);
+const port = z.int().min(0).max(65535);
+const attempts = { timeoutMs: z.number().positive().max(LONGEST_TIMER_MS).optional(), ...callbacks("retry") };
+
+const codec = z.looseObject(
+  { splitAt: callback, decodeAt: callback, encode: callback },
+  "expected a codec, such as lines(), or one made by defineCodec",
+);
+
+const reading = { codec, onFrame: callback.optional(), onFrames: callback.optional() };
+const readsOneWay = z.refine<{ onFrame?: unknown; onFrames?: unknown }>(
+  (mode) => !(mode.onFrame && mode.onFrames),
+  "give onFrame or onFrames, not both",
+);
+
+const listen = z
+  .strictObject({
+    port,
+    transport: z.enum(["tcp", "websocket", "http"]).optional(),
+    tls: z.strictObject({ cert: path, key: path, ca: path.optional(), startTls: z.boolean().optional() }).optional(),
+    proxyProtocol: z.boolean().optional(),
+    origins: z.array(z.string()).optional(),
+  })
+  .refine(({ tls, transport = "tcp" }) => !tls?.startTls || transport === "tcp", "startTls needs the tcp transport");
+
+const dial = z.strictObject({
+  host: z.string().min(1),
+  port: port.min(1),
+  tls: z
+    .literal(true)
+    .or(z.strictObject({ ca: path, cert: path, key: path, serverName: path }).partial())
+    .optional(),
+});
+
+const protocol = z
+  .strictObject({
+    ...reading,
+    ...attempts,
+    ...callbacks("state", "onUpgrade", "onOpen", "onIdle", "onTimer", "onClose", "onError"),
+    listen: z.array(listen).optional(),
+    dial: z.array(dial).optional(),
+    modes: named(z.strictObject(reading).check(readsOneWay))
+      .refine(
+        (modes) => !(DEFAULT_MODE in modes),
+        `"${DEFAULT_MODE}" names the protocol's own codec; pick another name`,
+      )
+      .optional(),
+    maxFrameBytes: z
+      .int()
+      .min(1)
+      .max(2 ** 26)
+      .optional(),
+    idleTimeoutMs: z.custom((ms) => typeof ms === "number" && ms > 0, "expected milliseconds, or Infinity").optional(),
+    maxConnections: z.int().min(1).optional(),
+    refusal: z.unknown().optional(),
+  })
+  .check(readsOneWay)
+  .refine(({ listen, dial }) => listen?.length || dial?.length, "give it a port to listen on, or a server to dial");
+
+const app = z.strictObject(
+  {
+    ...attempts,
+    ...callbacks("onCompletion", "onStart", "onStop"),
+    protocols: named(protocol).refine((all) => Object.keys(all).length > 0, "name at least one protocol"),
+  },
+  { error: (issue) => (issue.code === "invalid_type" ? "expected `export default defineApp({ ... })`" : undefined) },
+);
+
+/** Returns the value as an app, or says in one line what is wrong with it. */
+export function checkApp(value: unknown): App {
+  const issues = app.safeParse(value).error?.issues;
+  if (!issues) return value as App;
+  const faults = issues.map(({ path, message }) => (path.length ? `${z.core.toDotPath(path)}: ${message}` : message));
+  throw new HalfsyncError("HS_BAD_APP", `The app is not valid: ${faults.join("; ")}.`);
+}

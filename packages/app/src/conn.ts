@@ -1,0 +1,119 @@
+/** Why a connection ended. */
+export type CloseReason = "client" | "server" | "replaced" | "idle" | "error" | "slow" | "shutdown" | "gateway-lost";
+
+/** One name, or several. */
+export type Names = string | readonly string[];
+
+/** Connections, named by id, by user or by group, on any gateway. Each is reached once, however often it is named. */
+export type Target = ({ connection: Names } | { user: Names } | { group: Names }) & {
+  /** Ids of connections to leave out. The sender is included unless it is named here. */
+  except?: Names;
+  /** The protocol that the connections belong to, if it is not the sender's. */
+  protocol?: string;
+};
+
+/** The options of a `send`. */
+export interface SendOptions {
+  /** With a key, exactly one completion follows, and `onCompletion` gets the key back. */
+  key?: string;
+}
+
+/** The connections that a target names. */
+export interface Recipients<Out> {
+  /** Sends them a message, encoded by their protocol's codec. */
+  send(message: Out, options?: SendOptions): void;
+  /** Closes them, after what was sent before. What they have already sent is still handled. */
+  close(): void;
+}
+
+/** Picks connections to send to, or to close. */
+export interface Addressing<Out> {
+  /** Connections of another protocol, which has its own message type. */
+  to(target: Target & { protocol: string }): Recipients<unknown>;
+  /** Connections of this protocol. */
+  to(target: Target): Recipients<Out>;
+}
+
+/** A client certificate that the listener's `ca` has vouched for. */
+export interface PeerCertificate {
+  /** The subject's attributes, such as `CN`. */
+  subject: Record<string, string | string[]>;
+  /** The issuer's attributes. */
+  issuer: Record<string, string | string[]>;
+  /** As OpenSSL prints them: `DNS:a.example, IP Address:192.0.2.1`. */
+  subjectAltNames?: string;
+  /** In hexadecimal. */
+  serialNumber: string;
+  /** The SHA-256 digest, in hexadecimal with colons. */
+  fingerprint256: string;
+  /** When it expires, in ISO 8601. */
+  validTo: string;
+}
+
+/** What is known of a connection's TLS. */
+export interface TlsInfo {
+  /** The name that the client asked for (SNI). */
+  serverName?: string;
+  /** Present on a listener with a `ca`. */
+  certificate?: PeerCertificate;
+}
+
+/** How a connection's bytes travel. */
+export type Transport = "tcp" | "websocket" | "http";
+
+/**
+ * A connection, as one attempt at one callback sees it. What the callback asks of it takes place after the callback
+ * returns, all together; if the callback throws, none of it does. Using it after that is an error.
+ */
+export interface Conn<Out = unknown, State = unknown, Mode extends string = string> extends Addressing<Out> {
+  /** Unique for all time, across gateways. */
+  readonly id: string;
+  /** The peer's IP address: the client's own, behind a proxy that speaks the PROXY protocol. */
+  readonly remoteAddress: string;
+  /** The peer's port. */
+  readonly remotePort: number;
+  /** How its bytes travel. */
+  readonly transport: Transport;
+  /** Present once the connection is encrypted. */
+  readonly tls: TlsInfo | undefined;
+  /** The name given to `bind`. */
+  readonly user: string | undefined;
+  /** Yours to change or replace. It follows the connection from worker to worker. */
+  state: State;
+  /** Sends a message, encoded by the protocol's `codec` whatever the mode. */
+  send(message: Out, options?: SendOptions): void;
+  /** Writes bytes as they are, past the codec. */
+  write(bytes: Uint8Array, options?: SendOptions): void;
+  /** Writes what was sent before, then closes. Later frames are discarded. `code` and `reason` are for WebSocket. */
+  close(options?: { code?: number; reason?: string }): void;
+  /** Joins a group of this protocol, until `leave` or the close. */
+  join(group: string): void;
+  /** Leaves a group. */
+  leave(group: string): void;
+  /** Names the person or device behind the connection. `exclusive` closes that user's others as `"replaced"`. */
+  bind(user: string, options?: { exclusive?: boolean }): void;
+  /** Reads all that follows this frame with a mode's codec and `onFrame`; with no name, with the protocol's own. */
+  switchMode(mode?: Mode | "default"): void;
+  /** Writes what was sent before, then begins TLS. Plaintext that arrived early is discarded. */
+  startTls(): void;
+  /** Calls `onTimer` after `ms`, in order with the frames. It replaces any timer of that name. */
+  setTimer(name: string, ms: number): void;
+  /** Cancels a timer, even one that is due but not yet handled. */
+  clearTimer(name: string): void;
+  /** Settles the `ask` that waits on this token, if there is one. The value keeps what state keeps. */
+  answer(token: string, value: unknown): void;
+}
+
+/** One attempt at one event: a frame, or an open, timer, idle, close or completion. */
+export interface Frame {
+  /** The same on every attempt, and on a replay: the key that makes a write idempotent. */
+  readonly id: string;
+  /** Counts from 1. */
+  readonly attempt: number;
+  /** When the gateway read it, in milliseconds since 1970. */
+  readonly receivedAt: number;
+  /** Whether an operator replayed it after it was parked. */
+  readonly replayed: boolean;
+  /** Aborts when this attempt is given up: it timed out, or the work went to another worker. */
+  readonly signal: AbortSignal;
+}

@@ -1,0 +1,8 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+
+/** The connection whose callback is running. It lets `ask` refuse a request that could never be answered. */
+export const currentConnection = new AsyncLocalStorage<{
+  readonly id: string;
+  readonly protocolName: string;
+  readonly user: string | undefined;
+}>();

@@ -1,0 +1,47 @@
+import type { Transport } from "./conn.ts";
+
+/** A port that gateways listen on. */
+export interface Listen {
+  /** `0` picks a free one. */
+  port: number;
+  /** `"tcp"` unless told otherwise. */
+  transport?: Transport;
+  /** Paths of PEM files, read again when they change. */
+  tls?: {
+    /** The certificate, followed by its chain. */
+    cert: string;
+    /** Its private key. */
+    key: string;
+    /** With it, clients must show a certificate that it signed. */
+    ca?: string;
+    /** Begin in plaintext, until a callback calls `conn.startTls()`. */
+    startTls?: boolean;
+  };
+  /** Expect a PROXY header, v1 or v2, and believe it. Only the proxy must be able to reach the port. */
+  proxyProtocol?: boolean;
+  /** For WebSocket: the origins, besides the listener's own host, whose pages may connect; `"*"` allows any. */
+  origins?: readonly string[];
+}
+
+/** A remote server that one of the gateways keeps a connection to. */
+export interface Dial {
+  /** Its name or address. */
+  host: string;
+  /** Its port. */
+  port: number;
+  /** Connect with TLS. The paths are of PEM files: whom to trust, and a certificate to show. */
+  tls?: true | { ca?: string; cert?: string; key?: string; serverName?: string };
+}
+
+/** A client's request to open a WebSocket. */
+export interface UpgradeRequest {
+  /** The path and the query. */
+  url: string;
+  /** With lower-case names. */
+  headers: Record<string, string | undefined>;
+  /** Those that the client offers, best first. */
+  subprotocols: string[];
+}
+
+/** An HTTP `status` refuses the upgrade; anything else accepts it. */
+export type UpgradeVerdict = { status: number } | { subprotocol?: string | undefined };

@@ -1,0 +1,5 @@
+export { type App, type Completion, defineApp, type MessageOf, type Protocols, protocolOf } from "./app.ts";
+export type * from "./conn.ts";
+export { currentConnection } from "./current.ts";
+export type * from "./endpoints.ts";
+export { type Attempts, DEFAULT_MODE, DEFAULTS, defineProtocol, type Mode, modeOf, type Protocol } from "./protocol.ts";

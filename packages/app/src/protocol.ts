@@ -1,0 +1,99 @@
+import type { Codec } from "@halfsync/codecs";
+import type { CloseReason, Conn, Frame } from "./conn.ts";
+import type { Dial, Listen, UpgradeRequest, UpgradeVerdict } from "./endpoints.ts";
+
+// biome-ignore lint/suspicious/noConfusingVoidType: a callback with no `return` must fit
+type Maybe<T> = T | void | Promise<T | void>;
+
+/** One way to read a connection: a codec, and what to do with its messages. */
+export interface Mode<In = unknown, C = Conn> {
+  /** Splits the bytes into frames, and decodes them. */
+  codec: Codec<In, never>;
+  /** Handles a frame. It may await or block; the connection's next callback waits for it. */
+  onFrame?(conn: C, message: In, frame: Frame): unknown;
+  /** In place of `onFrame`: all that is waiting, for one bulk write. It commits as a unit, and is halved if it throws. */
+  onFrames?(conn: C, messages: In[], frames: Frame[]): unknown;
+}
+
+/** The callbacks of a protocol, other than those for frames. */
+interface Lifecycle<C> {
+  /** Decides on a WebSocket before it is accepted. It is not retried: if it throws, the client gets a 500. */
+  onUpgrade?(conn: C, request: UpgradeRequest, frame: Frame): Maybe<UpgradeVerdict>;
+  /** Runs before any frame. */
+  onOpen?(conn: C, frame: Frame): unknown;
+  /** Runs after `idleTimeoutMs` of silence, and again after each further one. Without it the connection is closed. */
+  onIdle?(conn: C, frame: Frame): unknown;
+  /** Runs when a timer set by `conn.setTimer` is due. */
+  onTimer?(conn: C, name: string, frame: Frame): unknown;
+  /** Runs last, with the last committed state, even if the gateway died. */
+  onClose?(conn: C, reason: CloseReason, frame: Frame): unknown;
+  /**
+   * Runs when a frame has been given up on, and may send a refusal. `"continue"` parks the frame and goes on; `"drop"`
+   * forgets it and goes on. Otherwise it is parked with those behind it, and the connection is closed.
+   * `message` is `undefined` if the frame could not be decoded.
+   */
+  onError?(conn: C, error: Error, frame: Frame, message: unknown): Maybe<"continue" | "drop">;
+}
+
+/** How often, and for how long, a callback is tried. */
+export interface Attempts {
+  /** How long each attempt may take: 30,000 unless told otherwise. */
+  timeoutMs?: number;
+  /** Milliseconds until the next attempt, or `false` to give up. The default backs off to 5 s, and lasts 15 minutes. */
+  retry?(error: Error, frame: Frame): number | false;
+}
+
+type ConnOf<Out, State, Modes> = Conn<NoInfer<Out>, NoInfer<State>, NoInfer<keyof Modes & string>>;
+
+/** What {@link defineProtocol} takes and returns. */
+export interface Protocol<In = unknown, Out = unknown, State = unknown, Modes = Record<string, unknown>>
+  extends Mode<In, ConnOf<Out, State, Modes>>,
+    Lifecycle<ConnOf<Out, State, Modes>>,
+    Attempts {
+  /** The ports to serve it on. */
+  listen?: readonly Listen[];
+  /** Servers to connect to, each once however many gateways run, and again whenever the connection ends. */
+  dial?: readonly Dial[];
+  /** Gives the frames' messages their type, and `send` its argument's. */
+  codec: Codec<In, Out>;
+  /** Other ways to read, entered by `conn.switchMode(name)`. */
+  modes?: { [Name in keyof Modes]: Mode<Modes[Name], Conn<NoInfer<Out>, NoInfer<State>>> };
+  /** Makes a new connection's state. It keeps what `structuredClone` keeps; anything else is an error. */
+  state?(): State;
+  /** A longer frame closes the connection: 1 MiB unless told otherwise, and 64 MiB at most. */
+  maxFrameBytes?: number;
+  /** How long the peer may stay silent: 600,000 unless told otherwise, or `Infinity`. */
+  idleTimeoutMs?: number;
+  /** How many connections of this protocol each gateway holds, within `HALFSYNC_MAX_CONNECTIONS`. */
+  maxConnections?: number;
+  /** What a client is told when there is no room for it. */
+  refusal?: NoInfer<Out>;
+}
+
+/**
+ * Describes a protocol: where it is served, how it is framed, and what its callbacks do.
+ *
+ * @example
+ * const echo = defineProtocol({
+ *   listen: [{ port: 3333 }],
+ *   codec: lines(),
+ *   onFrame: (conn, line) => conn.send(line),
+ * });
+ */
+export function defineProtocol<In, Out, State = undefined, Modes = Record<never, never>>(
+  protocol: Protocol<In, Out, State, Modes>,
+): Protocol<In, Out, State, Modes> {
+  return protocol;
+}
+
+/** The name of the mode that a connection begins in: the protocol's own `codec` and `onFrame`. */
+export const DEFAULT_MODE = "default";
+
+/** What a protocol gets for the limits that it leaves out. */
+export const DEFAULTS = { maxFrameBytes: 2 ** 20, idleTimeoutMs: 600_000, timeoutMs: 30_000 } as const;
+
+/** The protocol's mode of that name, if it has one. */
+export function modeOf(protocol: Protocol, name: string): Mode | undefined {
+  if (name === DEFAULT_MODE) return protocol;
+  return protocol.modes && Object.hasOwn(protocol.modes, name) ? protocol.modes[name] : undefined;
+}
