@@ -73,10 +73,15 @@ export class Splitter {
     const codec = this.#codec;
     const limit = this.#maxFrameBytes + codec.overhead;
     let start = 0;
+    this.#needed = 0;
     try {
       while (start < bytes.length) {
         const available = bytes.length - start;
-        const answer = codec.splitAt(bytes, start, this.#scanned);
+        let answer = codec.splitAt(bytes, start, this.#scanned);
+        if (typeof answer === "number" && answer > limit && available > limit) {
+          // The size of a read must not decide: a codec that takes whatever has arrived is shown only what fits.
+          answer = codec.splitAt(bytes.subarray(0, start + limit), start, this.#scanned);
+        }
         if (answer === undefined) {
           this.#scanned = available;
           if (available > limit) this.fault = this.#tooLong();
@@ -101,7 +106,7 @@ export class Splitter {
         }
         if (typeof answer === "number") bounds.push(start, start + length);
         start += length;
-        this.#scanned = this.#needed = 0;
+        this.#scanned = 0;
       }
     } catch (error) {
       this.fault = threw(error);
