@@ -1,2 +1,15 @@
+export { blankLineTerminated } from "./blank-line-terminated.ts";
+export type { Bytes, Marker } from "./bytes.ts";
 export { type Codec, type CodecDefinition, defineCodec, type Split } from "./codec.ts";
+export { type DelimitedOptions, delimited } from "./delimited.ts";
+export { dotTerminated } from "./dot-terminated.ts";
+export type { TextOptions } from "./encoding.ts";
+export { skipFiller } from "./filler.ts";
+export { fixedSize } from "./fixed-size.ts";
+export { jsonLines } from "./json-lines.ts";
+export type { LengthFormat } from "./length-field.ts";
+export { type LengthPrefixedOptions, lengthPrefixed } from "./length-prefixed.ts";
 export { lines } from "./lines.ts";
+export { raw } from "./raw.ts";
+export { syslog } from "./syslog.ts";
+export { text } from "./text.ts";
