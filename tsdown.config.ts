@@ -15,6 +15,13 @@ export default defineConfig({
   dts: { entry: ["packages/api/src/index.ts", "packages/cli/src/testing/index.ts"] },
   // A library that is missing from `dependencies` fails the build, where it would otherwise be bundled unnoticed.
   deps: { onlyBundle: [] },
-  // The source reads these relative to `import.meta.url`.
-  copy: ["lua", "assets"].map((folder) => ({ from: `{packages,services}/*/src/**/${folder}/*`, to: `dist/${folder}` })),
+  copy: [
+    // The source reads these relative to `import.meta.url`.
+    { from: "{packages,services}/*/src/**/lua/*", to: "dist/lua" },
+    { from: "{packages,services}/*/src/**/assets/*", to: "dist/assets" },
+    // What `halfsync init` writes.
+    { from: "packages/cli/src/init/template/{.*,*}", to: "dist/template" },
+    { from: "infra/redis/redis.conf", to: "dist/template/infra/redis" },
+    { from: "infra/prometheus/{prometheus,alerts}.yml", to: "dist/template/infra/prometheus" },
+  ],
 });

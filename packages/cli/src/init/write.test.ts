@@ -1,0 +1,48 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, test } from "node:test";
+import { writeNew } from "./write.ts";
+
+const files = new Map([
+  ["app.ts", "new"],
+  ["infra/redis.conf", "new"],
+  ["README.md", "new"],
+]);
+
+let folder;
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), "halfsync-init-"));
+});
+afterEach(() => rmSync(folder, { recursive: true }));
+
+test("makes the folder and its parents", async () => {
+  await writeNew(join(folder, "my apps/first"), files);
+  assert.equal(readFileSync(join(folder, "my apps/first/infra/redis.conf"), "utf8"), "new");
+});
+
+test("writes beside files that are not in the way", async () => {
+  writeFileSync(join(folder, "notes.txt"), "mine");
+  await writeNew(folder, files);
+  assert.deepEqual(readdirSync(folder), ["README.md", "app.ts", "infra", "notes.txt"]);
+});
+
+test("writes nothing when one file is in the way, and names it", async () => {
+  writeFileSync(join(folder, "README.md"), "mine");
+  await assert.rejects(writeNew(folder, files), { code: "HS_ALREADY_EXISTS", message: /already has README\.md,/ });
+  assert.deepEqual(readdirSync(folder), ["README.md"]);
+  assert.equal(readFileSync(join(folder, "README.md"), "utf8"), "mine");
+});
+
+test("a link to nowhere is in the way too", async () => {
+  symlinkSync("nowhere", join(folder, "README.md"));
+  await assert.rejects(writeNew(folder, files), { code: "HS_ALREADY_EXISTS" });
+  assert.deepEqual(readdirSync(folder), ["README.md"]);
+});
+
+test("writes nothing when a file stands where a folder must be", async () => {
+  writeFileSync(join(folder, "infra"), "mine");
+  await assert.rejects(writeNew(folder, files), { code: "HS_BAD_SETTING", message: /not a directory/ });
+  assert.deepEqual(readdirSync(folder), ["infra"]);
+});
