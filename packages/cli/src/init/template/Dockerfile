@@ -4,7 +4,7 @@ ENV NODE_ENV=production HALFSYNC_HOST=0.0.0.0 HALFSYNC_HTTP_PORT=9464 PATH=/app/
 
 COPY package*.json ./
 COPY vendor vendor
-RUN npm install --omit=dev --no-audit --no-fund
+RUN npm install --omit=dev --no-audit --no-fund && npm cache clean --force
 COPY --chown=node . .
 
 USER node
