@@ -138,7 +138,10 @@ export class Splitter {
 
 /** The error's message could quote the payload, so only its kind and its place are told. */
 function threw(thrown: unknown): string {
-  const { name, stack } = toError(thrown);
-  const place = stack?.split("\n").find((line) => line.startsWith("    at ") && !line.includes("node:"));
+  const { name, message, stack } = toError(thrown);
+  const place = stack
+    ?.split("\n")
+    .slice(message.split("\n").length)
+    .find((line) => line.startsWith("    at ") && !line.includes("node:"));
   return `the codec threw ${name} ${place?.trim() ?? ""}`.trim();
 }
