@@ -12,7 +12,7 @@ const UNFRAMEABLE = /^$|^[\r\n]|\n\r?\n|\n\r?$/;
  * two CRLFs. A message keeps the line breaks between its lines, but not the last. Further blank lines are skipped.
  */
 export function blankLineTerminated(options?: TextOptions): Codec<string> {
-  const { decodeAt, encode } = textEncoding("blankLineTerminated", options?.encoding);
+  const { decodeAt, encode } = textEncoding("blankLineTerminated", options);
   const blocks = defineCodec({
     splitAt(bytes, start, scanned) {
       for (let at = bytes.indexOf(LF, start + scanned); at >= 0; at = bytes.indexOf(LF, at + 1)) {

@@ -1,3 +1,5 @@
+import { badOption } from "./refusals.ts";
+
 /**
  * What `split` makes of the bytes at the front of a stream:
  * - a number: the frame's whole length, which may be more than has arrived;
@@ -63,6 +65,11 @@ export type CodecDefinition<In, Out> = Splitting &
  * });
  */
 export function defineCodec<In, Out = In>(definition: CodecDefinition<In, Out>): Codec<In, Out> {
+  const parts: Record<string, unknown> = Object(definition);
+  for (const name of ["split", "decode", "encode"]) {
+    const part = name in parts ? parts[name] : parts[`${name}At`];
+    if (typeof part !== "function") throw badOption("defineCodec", `${name} must be a function`);
+  }
   const codec: Codec<In, Out> = {
     splitAt:
       "split" in definition

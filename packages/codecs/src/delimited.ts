@@ -1,6 +1,6 @@
 import { type Bytes, type Marker, markerBytes, mayBeginWith, messageBytes } from "./bytes.ts";
 import { type Codec, defineCodec, type Split } from "./codec.ts";
-import { badMessage, requireOneFrame } from "./refusals.ts";
+import { badMessage, requireKnownOptions, requireOneFrame } from "./refusals.ts";
 
 /** What {@link delimited} takes. */
 export interface DelimitedOptions {
@@ -17,6 +17,7 @@ export interface DelimitedOptions {
  * const mllp = delimited({ start: [0x0b], end: [0x1c, 0x0d] });
  */
 export function delimited(options: DelimitedOptions): Codec<Buffer, Bytes> {
+  requireKnownOptions("delimited", options, ["start", "end"]);
   const closing = markerBytes("delimited", "end", options?.end);
   const opening = options.start === undefined ? Buffer.alloc(0) : markerBytes("delimited", "start", options.start);
 

@@ -1,6 +1,6 @@
 import { isAscii } from "node:buffer";
 import type { Codec } from "./codec.ts";
-import { badFrame, badMessage, badOption, wrongType } from "./refusals.ts";
+import { badFrame, badMessage, badOption, requireKnownOptions, wrongType } from "./refusals.ts";
 
 /** The options of the codecs whose messages are text. */
 export interface TextOptions {
@@ -9,7 +9,9 @@ export interface TextOptions {
 }
 
 /** Text to bytes and back, in one of the encodings where the byte 0A is always a line feed. */
-export function textEncoding(codec: string, encoding = "utf8"): Pick<Codec<string>, "decodeAt" | "encode"> {
+export function textEncoding(codec: string, options?: TextOptions): Pick<Codec<string>, "decodeAt" | "encode"> {
+  requireKnownOptions(codec, options, ["encoding"]);
+  const encoding = options?.encoding ?? "utf8";
   const utf8 = (message: string) => {
     if (typeof message !== "string") throw wrongType(codec, message, "a string");
     return message;

@@ -1,5 +1,6 @@
 import { type Marker, markerBytes } from "./bytes.ts";
 import { type Codec, defineCodec } from "./codec.ts";
+import { badOption } from "./refusals.ts";
 
 /**
  * The same codec, skipping any of the `filler` bytes between frames. No frame may begin with one of them.
@@ -8,6 +9,7 @@ import { type Codec, defineCodec } from "./codec.ts";
  * const padded = skipFiller(lines(), [0x00, 0x0d, 0x0a, 0xff]);
  */
 export function skipFiller<In, Out>(codec: Codec<In, Out>, filler: Marker): Codec<In, Out> {
+  if (!codec?.splitAt) throw badOption("skipFiller", "the first must be a codec, such as lines()");
   const isFiller = new Set<number | undefined>(markerBytes("skipFiller", "the filler", filler));
   return defineCodec({
     ...codec,

@@ -1,7 +1,7 @@
 import { type Bytes, messageBytes } from "./bytes.ts";
 import { type Codec, defineCodec, type Split } from "./codec.ts";
 import { type LengthFormat, lengthField } from "./length-field.ts";
-import { badMessage, badOption, requireOneFrame } from "./refusals.ts";
+import { badMessage, badOption, requireKnownOptions, requireOneFrame } from "./refusals.ts";
 
 /** What {@link lengthPrefixed} takes. */
 export interface LengthPrefixedOptions {
@@ -22,6 +22,7 @@ export interface LengthPrefixedOptions {
  * const modbus = lengthPrefixed({ size: 2, offset: 4 });
  */
 export function lengthPrefixed(options: LengthPrefixedOptions): Codec<Buffer, Bytes> {
+  requireKnownOptions("lengthPrefixed", options, ["size", "format", "offset", "adjust"]);
   const field = lengthField(options?.size, options?.format);
   const { offset = 0, adjust = 0 } = options;
   if (!Number.isInteger(offset) || offset < 0)

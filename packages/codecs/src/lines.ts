@@ -4,7 +4,7 @@ import { type TextOptions, textEncoding } from "./encoding.ts";
 
 /** Text lines. Reads LF or CRLF, and writes CRLF. Over WebSocket each message is a line, with no terminator. */
 export function lines(options?: TextOptions): Codec<string> {
-  const { decodeAt, encode } = textEncoding("lines", options?.encoding);
+  const { decodeAt, encode } = textEncoding("lines", options);
   return defineCodec({
     splitAt(bytes, start, scanned) {
       const at = bytes.indexOf(LF, start + scanned);

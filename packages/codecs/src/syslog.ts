@@ -14,7 +14,7 @@ const MAX_DIGITS = 15;
  * and the last may be left unterminated. Writes counted messages.
  */
 export function syslog(options?: TextOptions): Codec<string> {
-  const { decodeAt, encode } = textEncoding("syslog", options?.encoding);
+  const { decodeAt, encode } = textEncoding("syslog", options);
   const messages = defineCodec({
     splitAt,
     decodeAt(bytes, start, end) {

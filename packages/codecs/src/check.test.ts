@@ -1,0 +1,31 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { checkCodec } from "./check.ts";
+import { defineCodec, lines, raw } from "./index.ts";
+
+const splitting = (split) => defineCodec({ split, decode: String, encode: (text) => text });
+const through = (at) => (at < 0 ? undefined : at + 2);
+
+test("finds a marker that is missed when a read ends inside it, and names the cut", () => {
+  const codec = splitting((bytes, scanned) => through(bytes.indexOf("\r\n", scanned)));
+  assert.throws(() => checkCodec(codec, { messages: ["ab\r\n"] }), /cut at \[ 3 \]: '61620d0a'/);
+});
+
+test("finds a split that reads past what has arrived", () => {
+  const codec = splitting((bytes) => 2 + bytes.readUInt16BE(0));
+  assert.throws(() => checkCodec(codec, { messages: ["\0\x01a"] }), /threw RangeError/);
+});
+
+test("finds a split that depends on the cuts only when the stream is damaged", () => {
+  const codec = splitting((bytes) => (bytes[0] === 0x61 ? 2 : { skip: bytes.length }));
+  assert.throws(() => checkCodec(codec, { messages: ["ab", "ac", "ad"] }), /a damaged stream/);
+});
+
+test("finds wrong messages, and frames that follow the reads", () => {
+  assert.throws(() => checkCodec(lines(), { stream: "a\n", messages: ["b"] }), /read \[ 'a' \], not \[ 'b' \]/);
+  assert.throws(() => checkCodec(raw(), { messages: [Buffer.from("ab")] }), /cut at \[ 1 \]/);
+});
+
+test("refuses an example that would check nothing", () => {
+  assert.throws(() => checkCodec(lines(), { messages: [] }), { code: "HS_BAD_ARGUMENT" });
+});
