@@ -1,0 +1,71 @@
+// The halfsync app under test: one protocol, for the service that the scenario asks for.
+import { type Conn, defineApp, defineProtocol, lines, type Protocol } from "@halfsync/api";
+import { awaitDatabase, block, burn, newHistory, remember, writeInBulk } from "./callbacks.ts";
+import { GREETING, requestedService, type Work } from "./service.ts";
+
+const { work, ...endpoint } = requestedService();
+const listen = [{ port: 0, ...endpoint }];
+
+function greeter<State = undefined>(callbacks: Partial<Protocol<string, string, State>>) {
+  return defineProtocol({
+    listen,
+    codec: lines(),
+    ...callbacks,
+    onOpen(conn, frame) {
+      callbacks.onOpen?.(conn, frame);
+      conn.send(GREETING);
+    },
+  });
+}
+
+const echoAfter = (spend: () => void) =>
+  greeter({
+    onFrame(conn, line) {
+      spend();
+      conn.send(line);
+    },
+  });
+
+function logIn(conn: Conn<string>, user: string): void {
+  conn.bind(user);
+  conn.send(user);
+}
+
+const protocols = {
+  echo: greeter({ onFrame: (conn, line) => conn.send(line) }),
+  room: greeter({
+    onOpen: (conn) => conn.join("room"),
+    onFrame: (conn, line) => conn.to({ group: "room" }).send(line),
+  }),
+  await: greeter({
+    async onFrame(conn, line) {
+      await awaitDatabase();
+      conn.send(line);
+    },
+  }),
+  burn: echoAfter(burn),
+  block: echoAfter(block),
+  state: greeter({
+    state: newHistory,
+    onFrame(conn, line) {
+      remember(conn.state, line);
+      conn.send(line);
+    },
+  }),
+  // The line comes back from `onCompletion`, so that the client cannot run ahead of the completer.
+  keyed: greeter({ onFrame: (conn, line) => conn.send("sent", { key: line }) }),
+  user: greeter({
+    onOpen: (conn) => conn.bind(conn.id),
+    onFrame: (conn, line) => conn.to({ user: conn.id }).send(line),
+  }),
+  ask: greeter({ onFrame: (conn, line) => (conn.user ? conn.answer(line, line) : logIn(conn, line)) }),
+  smtp: greeter({}),
+  syslog: greeter({ onFrames: async (conn, messages) => conn.send(await writeInBulk(messages)) }),
+} satisfies Record<Work, unknown>;
+
+export default defineApp({
+  protocols: { bench: protocols[work] },
+  onCompletion({ key, written }, server) {
+    server.to({ connection: written }).send(key);
+  },
+});

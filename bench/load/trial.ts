@@ -1,0 +1,141 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { cpuMicroseconds, type Processes, usedSince } from "../usage.ts";
+import type { Dialect } from "./dialects.ts";
+import { Latencies } from "./latencies.ts";
+import { Link } from "./link.ts";
+
+const OPENING_AT_ONCE = 256;
+const DRAIN_MS = 10_000;
+const SETUP_MS = 90_000;
+
+/** What one trial measured. */
+export interface Sample {
+  /** Units of work a second; for idle connections, resident bytes each. */
+  figure: number;
+  /** In milliseconds. */
+  latency?: { p50: number; p99: number };
+  /** By process: microseconds of CPU for a unit of work; for idle connections, resident bytes each. */
+  costs: Record<string, number>;
+}
+
+/** Drives a server and checks its replies. */
+export type Load = (trial: Trial) => Promise<Sample>;
+
+/** Whom a trial drives, and for how long. */
+export interface Setting {
+  /** Connections are dealt out over these. */
+  ports: number[];
+  dialect: Dialect;
+  /** The server's certificate, if it speaks TLS. */
+  ca?: Buffer;
+  redisUrl?: string;
+  processes: Processes;
+  warmUpSeconds: number;
+  seconds: number;
+  /** Programs that stand in for the echo and room clients. */
+  lineLoad?: string;
+  fanLoad?: string;
+}
+
+/** One load, run once against one system. It owns the connections and the clock. */
+export class Trial {
+  readonly setting: Setting;
+  /** Units of work done. The load adds to it. */
+  done = 0;
+  latencies = new Latencies();
+  readonly #links = new Set<Link>();
+  readonly #ended = new AbortController();
+  /** Aborts when the trial ends, well or badly. */
+  readonly signal = this.#ended.signal;
+  #opened = 0;
+
+  constructor(setting: Setting) {
+    this.setting = setting;
+  }
+
+  /** Runs the load to its end or to its first fault, then drops its connections. */
+  async run(load: Load): Promise<Sample> {
+    const limitMs = SETUP_MS + 3000 * this.setting.seconds;
+    const timer = setTimeout(() => this.#fail(new Error(`The trial did not end in ${limitMs / 1000} s.`)), limitMs);
+    const failed = new Promise<never>((_, reject) => {
+      this.signal.addEventListener("abort", () => reject(this.signal.reason));
+    });
+    try {
+      return await Promise.race([failed, load(this)]);
+    } finally {
+      clearTimeout(timer);
+      this.#ended.abort();
+      for (const link of this.#links) link.socket.destroy();
+    }
+  }
+
+  readonly #fail = (error: unknown) => this.#ended.abort(error);
+
+  /** Opens a connection, and waits for its greeting. */
+  async open(): Promise<Link> {
+    this.signal.throwIfAborted();
+    const { ports, dialect, ca } = this.setting;
+    const link = new Link(ports[this.#opened++ % ports.length] ?? 0, dialect, ca, this.#fail);
+    this.#links.add(link);
+    link.socket.on("close", () => this.#links.delete(link));
+    await link.ready;
+    return link;
+  }
+
+  /** Opens many, few enough at a time for the listener's backlog. */
+  async openMany(count: number): Promise<Link[]> {
+    const links: Link[] = [];
+    let left = count;
+    const opener = async () => {
+      while (left-- > 0) links.push(await this.open());
+    };
+    await Promise.all(Array.from({ length: OPENING_AT_ONCE }, opener));
+    return links;
+  }
+
+  /** Waits, unless the trial ends first. */
+  async wait(seconds: number): Promise<void> {
+    await sleep(seconds * 1000, undefined, { signal: this.signal });
+  }
+
+  /** Lets the running load warm up, then measures it. */
+  async measure(): Promise<Sample> {
+    await this.wait(this.setting.warmUpSeconds);
+    const cpuPer = usedSince({ ...this.setting.processes, client: process.pid }, cpuMicroseconds);
+    const from = performance.now();
+    this.done = 0;
+    this.latencies = new Latencies();
+    await this.wait(this.setting.seconds);
+    if (!this.done) throw new Error(`Nothing was answered in ${this.setting.seconds} s.`);
+    const figure = (this.done * 1000) / (performance.now() - from);
+    const latency = { p50: this.latencies.quantile(0.5), p99: this.latencies.quantile(0.99) };
+    return { figure, latency, costs: cpuPer(this.done) };
+  }
+
+  /** Measures callers that each repeat a step, which is one unit of work, as fast as it completes. */
+  async repeat(steps: (() => Promise<void>)[]): Promise<Sample> {
+    let going = true;
+    let busy = steps.length;
+    const caller = async (step: () => Promise<void>) => {
+      while (going && !this.signal.aborted) {
+        const from = performance.now();
+        await step();
+        this.latencies.add(performance.now() - from);
+        this.done++;
+      }
+      busy--;
+    };
+    for (const step of steps) caller(step).catch(this.#fail);
+    const sample = await this.measure();
+    going = false;
+    await this.drain(() => busy);
+    return sample;
+  }
+
+  /** Waits for what is outstanding, so that a lost reply fails the trial, and the next one finds the server idle. */
+  async drain(outstanding: () => number): Promise<void> {
+    for (const until = performance.now() + DRAIN_MS; outstanding(); await this.wait(0.005)) {
+      if (performance.now() > until) throw new Error(`${outstanding()} replies never came.`);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+import type { Sample } from "../load/trial.ts";
+import type { Outcome } from "../rounds.ts";
+import type { Scenario } from "../scenarios/scenario.ts";
+import type { SystemName } from "../systems/systems.ts";
+
+/** A system's rounds as one sample, each of whose numbers is their median. */
+export interface Summary extends Sample {
+  system: SystemName;
+  least: number;
+  most: number;
+}
+
+/** What came of a scenario. A system that failed in any round has no figures. */
+export interface Result {
+  scenario: Scenario;
+  summaries: Summary[];
+  failed: Outcome[];
+}
+
+function median(values: number[]): number {
+  const middle = values.toSorted((a, b) => a - b).slice((values.length - 1) >> 1, (values.length >> 1) + 1);
+  return middle.reduce((sum, value) => sum + value) / middle.length;
+}
+
+function summariseOne({ system, samples }: Outcome): Summary {
+  const figures = samples.map(({ figure }) => figure);
+  const latencies = samples.flatMap(({ latency }) => latency ?? []);
+  const names = Object.keys(samples[0]?.costs ?? {});
+  return {
+    system,
+    figure: median(figures),
+    least: Math.min(...figures),
+    most: Math.max(...figures),
+    latency: latencies[0] && {
+      p50: median(latencies.map(({ p50 }) => p50)),
+      p99: median(latencies.map(({ p99 }) => p99)),
+    },
+    costs: Object.fromEntries(names.map((name) => [name, median(samples.flatMap(({ costs }) => costs[name] ?? []))])),
+  };
+}
+
+/** Takes the medians. */
+export function summarise(scenario: Scenario, outcomes: Outcome[]): Result {
+  return {
+    scenario,
+    summaries: outcomes.filter(({ failure }) => !failure).map(summariseOne),
+    failed: outcomes.filter(({ failure }) => failure),
+  };
+}
+
+/** A number to three significant digits. */
+export const rounded = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 }).format;
+
+/** What a scenario's figure counts. */
+export function measureOf({ unit = "frame", memory }: Scenario): string {
+  return memory ? `resident bytes per ${unit}` : `${unit.replace(/y$/, "ie")}s a second`;
+}

@@ -1,0 +1,19 @@
+/** What a server does with each frame. */
+export type Work =
+  "echo" | "room" | "await" | "burn" | "block" | "state" | "keyed" | "user" | "ask" | "smtp" | "syslog";
+
+/** What a scenario asks a system to serve. Its processes read this from `BENCH_SERVICE`. */
+export interface Service {
+  work: Work;
+  transport: "tcp" | "websocket" | "http";
+  /** Paths of PEM files. */
+  tls?: { cert: string; key: string };
+}
+
+/** Every server says this first, once the connection is ready for the work. */
+export const GREETING = "hello";
+
+/** The service that this process was started for. */
+export function requestedService(): Service {
+  return JSON.parse(process.env.BENCH_SERVICE ?? '{"work":"echo","transport":"tcp"}');
+}

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import { type Dialect, socketIo } from "../load/dialects.ts";
+import type { Service } from "../service.ts";
+import type { Deployment } from "./deployment.ts";
+
+/** Something that serves clients, and how to start it. */
+export interface System {
+  label: string;
+  /** Its processes, in words. */
+  layout: string;
+  /** Whether it can do that work. */
+  serves(service: Service): boolean;
+  start(deployment: Deployment): Promise<unknown>;
+  /** How to speak to it, if not as the scenario would. */
+  dialect?: Dialect;
+}
+
+const path = (relative: string) => join(import.meta.dirname, "..", relative);
+const role = (name: string) => [path("../packages/cli/src/main.ts"), name, path("app.ts")];
+
+function halfsync(label: string, roles: Record<string, number>): System {
+  const counts = Object.entries(roles);
+  return {
+    label,
+    layout: `Redis, ${counts.map(([name, count]) => `${count} x ${name}`).join(", ")}`,
+    serves: () => true,
+    async start(deployment) {
+      await deployment.startRedis();
+      await Promise.all(counts.map(([name, count]) => deployment.startNode(name, role(name), count)));
+    },
+  };
+}
+
+function brokered(label: string, script: string, broker: "Redis" | "Nats", storage: string): System {
+  return {
+    label,
+    layout: `${storage}, 1 x gateway, 2 x worker`,
+    serves: ({ work, transport }) => work === "echo" && transport === "tcp",
+    async start(deployment) {
+      await deployment[`start${broker}`]();
+      await deployment.startNode("gateway", [path(script), "gateway"]);
+      await deployment.startNode("worker", [path(script), "worker"], 2);
+    },
+  };
+}
+
+const table = {
+  hsha: halfsync("halfsync HSHA", { worker: 2, completer: 1, gateway: 1 }),
+  lf: halfsync("halfsync LF", { lf: 2, gateway: 1 }),
+  memory: {
+    label: "halfsync in memory",
+    layout: "one process",
+    serves: ({ work }) => work !== "ask",
+    start: (deployment) => deployment.startNode("server", role("start")),
+  },
+  "one-worker": halfsync("halfsync, 1 worker", { worker: 1, completer: 1, gateway: 1 }),
+  "four-workers": halfsync("halfsync, 4 workers", { worker: 4, completer: 1, gateway: 1 }),
+  "four-gateways": halfsync("halfsync, 4 gateways", { worker: 2, completer: 1, gateway: 4 }),
+  plain: {
+    label: "plain Node",
+    layout: "one process, no queue",
+    serves: ({ work }) => work !== "ask",
+    start: (deployment) => deployment.startNode("server", [path("peers/plain.ts")]),
+  },
+  nats: brokered("NATS", "peers/nats.ts", "Nats", "nats-server storing nothing"),
+  jetstream: brokered("NATS JetStream", "peers/jetstream.ts", "Nats", "nats-server with file storage"),
+  bullmq: brokered("BullMQ job per frame", "peers/bullmq.ts", "Redis", "Redis"),
+  "socket.io": {
+    label: "Socket.IO",
+    layout: "Redis, one server with the Redis adapter",
+    serves: ({ transport }) => transport === "websocket",
+    dialect: socketIo,
+    async start(deployment) {
+      await deployment.startRedis();
+      await deployment.startNode("server", [path("peers/socket-io.ts")]);
+    },
+  },
+} satisfies Record<string, System>;
+
+/** What `--systems` takes. */
+export type SystemName = keyof typeof table;
+
+/** Everything that can be measured. */
+export const systems: Record<SystemName, System> = table;
