@@ -1,0 +1,69 @@
+import { setMaxListeners } from "node:events";
+import type { AddressInfo } from "node:net";
+import { type FastifyInstance, fastify } from "fastify";
+import { within } from "./clock.ts";
+import { cannotListen } from "./listen.ts";
+import { createLog, type Log } from "./log.ts";
+import { Metrics } from "./metrics.ts";
+import type { Settings } from "./settings.ts";
+
+/** Something that a process runs until it is told to stop. */
+export interface Service {
+  /** Whether it can do its job now. */
+  ready(): boolean;
+  /** Settles once it has wound down, which it begins when `host.stopping` aborts. A rejection ends the process. */
+  done: Promise<void>;
+}
+
+/** What every role has around it: settings, a log, metrics, health checks and an orderly end. */
+export class Host {
+  readonly role: string;
+  readonly settings: Settings;
+  readonly log: Log;
+  readonly metrics = new Metrics();
+  /** The server on `HALFSYNC_HTTP_PORT`. Routes may be added until `run`. */
+  readonly http: FastifyInstance = fastify({ forceCloseConnections: true, requestTimeout: 30_000 });
+  readonly #stop = new AbortController();
+  /** Aborts at SIGTERM or SIGINT. From then, the process has `HALFSYNC_SHUTDOWN_MS` left. */
+  readonly stopping = this.#stop.signal;
+  readonly stopRequested = new Promise<unknown>((resolve) => this.stopping.addEventListener("abort", resolve));
+
+  constructor(role: string, settings: Settings) {
+    this.role = role;
+    this.settings = settings;
+    this.log = createLog(role, settings.HALFSYNC_LOG_LEVEL);
+    setMaxListeners(0, this.stopping);
+  }
+
+  /** Serves metrics and health for the services, and returns when they are done or the deadline has passed. */
+  async run(services: Service[]): Promise<void> {
+    const done = Promise.all(services.map((service) => service.done));
+    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => this.#stop.abort());
+    await Promise.race([done, this.#serve(services).then(() => this.stopRequested)]);
+
+    const deadlineMs = this.settings.HALFSYNC_SHUTDOWN_MS;
+    this.log.info({ deadlineMs }, "stopping");
+    if (await within(deadlineMs, done)) this.log.info({}, "stopped");
+    else this.log.warn({ deadlineMs }, "stopped at the deadline; other processes take over what was left");
+  }
+
+  async #serve(services: Service[]): Promise<void> {
+    const { registry } = this.metrics;
+    const isReady = () => !this.stopping.aborted && services.every((service) => service.ready());
+    this.http.get("/metrics", async (_, reply) => reply.type(registry.contentType).send(await registry.metrics()));
+    this.http.get("/healthz", async () => "ok\n");
+    this.http.get("/readyz", (_, reply) => (isReady() ? reply.send("ready\n") : reply.code(503).send("not ready\n")));
+
+    const { HALFSYNC_HOST: host, HALFSYNC_HTTP_PORT: port } = this.settings;
+    await this.http.listen({ host, port }).catch((error) => {
+      throw cannotListen("metrics and health (HALFSYNC_HTTP_PORT)", host, port, error);
+    });
+    const httpPort = (this.http.server.address() as AddressInfo).port;
+    this.log.info({ httpPort }, "serving metrics and health");
+    const announcer = setInterval(() => {
+      if (!isReady()) return;
+      clearInterval(announcer);
+      this.log.info({ httpPort }, "ready");
+    }, 20);
+  }
+}

@@ -1,0 +1,67 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { BOUNDS_MS, type Buckets } from "./buckets.ts";
+
+type Labels = Record<string, string>;
+
+/** A metric's present values: one number, or one for each set of labels. */
+export type Reading<T = number> = T | [Labels, T][];
+
+const rows = <T>(reading: Reading<T>): [Labels, T][] => (Array.isArray(reading) ? reading : [[{}, reading]]);
+
+/** Metrics that are read when scraped. prom-client's `inc()` is too slow to call for each frame. */
+export class Metrics {
+  readonly registry = new Registry();
+
+  constructor() {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
+  }
+
+  counter(name: string, help: string, labelNames: string[], read: () => Reading): void {
+    new Counter({
+      ...this.#describe(name, help, labelNames),
+      collect() {
+        this.reset();
+        for (const [labels, value] of rows(read())) this.inc(labels, value);
+      },
+    });
+  }
+
+  gauge(name: string, help: string, labelNames: string[], read: () => Reading | Promise<Reading>): void {
+    new Gauge({
+      ...this.#describe(name, help, labelNames),
+      async collect() {
+        const reading = await read();
+        this.reset();
+        for (const [labels, value] of rows(reading)) this.set(labels, value);
+      },
+    });
+  }
+
+  /** Reported in seconds. */
+  histogram(name: string, help: string, labelNames: string[], read: () => Reading<Buckets>): void {
+    const description = this.#describe(name, help, labelNames);
+    const values = () => rows(read()).flatMap(([labels, buckets]) => series(description.name, labels, buckets));
+    // A prom-client histogram takes one observation at a time, so its report is replaced instead.
+    Object.assign(new Histogram(description), {
+      getForPromString: async () => ({ name: description.name, help, type: "histogram", values: values() }),
+    });
+  }
+
+  #describe(name: string, help: string, labelNames: string[]) {
+    return { name: `halfsync_${name}`, help, labelNames, registers: [this.registry] };
+  }
+}
+
+function series(name: string, labels: Labels, buckets: Buckets) {
+  let count = 0;
+  const cumulative = BOUNDS_MS.map((bound, index) => {
+    count += buckets.cells[index] as number;
+    const le = bound === Infinity ? "+Inf" : bound / 1000;
+    return { metricName: `${name}_bucket`, labels: { ...labels, le }, value: count };
+  });
+  return [
+    ...cumulative,
+    { metricName: `${name}_sum`, labels, value: buckets.sumMs / 1000 },
+    { metricName: `${name}_count`, labels, value: count },
+  ];
+}
