@@ -1,5 +1,6 @@
 export { type App, type Completion, defineApp, type MessageOf, type Protocols, protocolOf } from "./app.ts";
 export type * from "./conn.ts";
 export { currentConnection } from "./current.ts";
+export { encodeMessage } from "./encode.ts";
 export type * from "./endpoints.ts";
 export { type Attempts, DEFAULT_MODE, DEFAULTS, defineProtocol, type Mode, modeOf, type Protocol } from "./protocol.ts";

@@ -1,0 +1,13 @@
+export type * from "./broker.ts";
+export * from "./wire/address.ts";
+export * from "./wire/answer.ts";
+export * from "./wire/batch.ts";
+export { asBuffer, NO_BYTES } from "./wire/bytes.ts";
+export * from "./wire/effects.ts";
+export * from "./wire/ids.ts";
+export * from "./wire/mail.ts";
+export * from "./wire/parcel.ts";
+export type * from "./wire/parked.ts";
+export * from "./wire/progress.ts";
+export * from "./wire/receipts.ts";
+export * from "./wire/session.ts";

@@ -1,0 +1,80 @@
+import type { Broker, Commit, GatewayListener, GatewayPort, Job, Lock, Poller } from "../broker.ts";
+import { inputQueue, randomId } from "../wire/ids.ts";
+import type { ParkedEvents } from "../wire/parked.ts";
+import type { ProgressField } from "../wire/progress.ts";
+import { MemoryLock } from "./lock.ts";
+import { PostOffice } from "./post-office.ts";
+import { type Queued, Queues } from "./queues.ts";
+
+/** The broker of `halfsync start` and the test kit. It dies with its gateway, so it keeps nothing for a reaper. */
+export class MemoryBroker implements Broker {
+  readonly isConnected = true;
+  readonly refusal = new Promise<never>(() => {});
+  readonly #queues = new Queues();
+  readonly #postOffice = new PostOffice(this.#queues);
+  readonly #locks = new Map<string, Lock>();
+  readonly #parked: ParkedEvents[] = [];
+
+  gateway(listener: GatewayListener): GatewayPort {
+    const id = randomId();
+    this.#postOffice.gateways.set(id, listener);
+    return {
+      id,
+      isRegistered: true,
+      enqueue: async (batches) => {
+        for (const { protocol, blob } of batches) this.#queues.add(inputQueue(protocol), blob);
+      },
+      report: async (reports) => this.#postOffice.report(id, reports),
+      restore: async () => {},
+      leave: async () => this.#postOffice.remove(id),
+    };
+  }
+
+  poller(): Poller {
+    return {
+      take: async (queues, lease) => {
+        const queued = lease?.isHeld === false ? undefined : await this.#queues.take(queues);
+        return queued && this.#lease(queued);
+      },
+    };
+  }
+
+  lock(name: string): Lock {
+    const lock = this.#locks.get(name) ?? new MemoryLock(name);
+    this.#locks.set(name, lock);
+    return lock;
+  }
+
+  close(): void {}
+
+  #lease({ data, at }: Queued): Job {
+    const progress = new Map(data.progress);
+    const record = (fields: ProgressField[]) => {
+      for (const [name, value] of fields) progress.set(name, value);
+    };
+    let isHeld = true;
+    return {
+      data,
+      onLost: undefined,
+      commit: async (commit) => {
+        if (!isHeld) return false;
+        isHeld = !commit.isLast;
+        record(commit.progress);
+        this.#apply(commit);
+        return true;
+      },
+      handBack: async (fields = []) => {
+        if (!isHeld) return;
+        isHeld = false;
+        record(fields);
+        this.#queues.putBack({ data: { ...data, progress: [...progress] }, at });
+      },
+    };
+  }
+
+  #apply({ gateway, entry, mail, parked }: Commit): void {
+    this.#postOffice.post(mail, gateway);
+    this.#postOffice.deliver(gateway, entry);
+    for (const events of parked) this.#parked.push(events);
+  }
+}

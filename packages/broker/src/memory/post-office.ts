@@ -1,0 +1,72 @@
+import type { GatewayListener } from "../broker.ts";
+import type { Audience } from "../wire/address.ts";
+import { asBuffer } from "../wire/bytes.ts";
+import { COMPLETION_QUEUE } from "../wire/ids.ts";
+import type { Mail } from "../wire/mail.ts";
+import type { Receipt } from "../wire/receipts.ts";
+import type { Queues } from "./queues.ts";
+
+interface Merging {
+  receipt: Receipt;
+  parts: string[];
+  owing: Set<string>;
+}
+
+/** Hands entries to gateways, and merges their reports. */
+export class PostOffice {
+  readonly gateways = new Map<string, GatewayListener>();
+  readonly #merging = new Map<string, Merging>();
+  readonly #queues: Queues;
+
+  constructor(queues: Queues) {
+    this.#queues = queues;
+  }
+
+  deliver(gateway: string, entry: Uint8Array): void {
+    this.gateways.get(gateway)?.onEntry(asBuffer(entry));
+  }
+
+  /** Hands mail to every gateway concerned but `home`. */
+  post(mail: Mail, home?: string): void {
+    const receipts = mail.receipts.map((receipt) => {
+      const merging = { receipt, parts: [receipt.header], owing: new Set(this.#living(receipt.audience)) };
+      this.#merging.set(receipt.id, merging);
+      return merging;
+    });
+    this.#settle(receipts);
+    for (const gateway of this.#living(mail.audience)) if (gateway !== home) this.deliver(gateway, mail.entry);
+  }
+
+  report(gateway: string, reports: [receipt: string, report: string][]): void {
+    const receipts = reports.flatMap(([id, report]) => {
+      const merging = this.#merging.get(id);
+      if (!merging?.owing.delete(gateway)) return [];
+      if (report !== "") merging.parts.push(report);
+      return merging;
+    });
+    this.#settle(receipts);
+  }
+
+  /** The gateway gets nothing more, and no receipt waits for it. */
+  remove(gateway: string): void {
+    this.gateways.delete(gateway);
+    this.report(
+      gateway,
+      [...this.#merging.keys()].map((id) => [id, ""]),
+    );
+  }
+
+  #living(audience: Audience): string[] {
+    return audience === "all" ? [...this.gateways.keys()] : audience.filter((id) => this.gateways.has(id));
+  }
+
+  #settle(receipts: Merging[]): void {
+    const lines: string[] = [];
+    for (const { receipt, parts, owing } of receipts) {
+      if (owing.size > 0) continue;
+      this.#merging.delete(receipt.id);
+      if (receipt.isQueued) lines.push(`[${parts.join(",")}]`);
+    }
+    if (lines.length > 0) this.#queues.add(COMPLETION_QUEUE, Buffer.from(lines.join("\n")));
+  }
+}

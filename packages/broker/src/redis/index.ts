@@ -1,0 +1,61 @@
+import type { Log } from "@halfsync/host";
+import type { Broker, GatewayListener, GatewayPort, Lock, Poller } from "../broker.ts";
+import { dialer } from "./dial.ts";
+import { RedisGatewayPort } from "./gateway-port.ts";
+import { HeldJobs } from "./jobs.ts";
+import { Link } from "./link.ts";
+import { RedisLock } from "./lock.ts";
+import { RedisPoller } from "./poller.ts";
+import { Reaper } from "./reaper.ts";
+import { Vetting } from "./vetting.ts";
+
+/** The broker that keeps the promises: BullMQ queues, a stream for each gateway, and Lua for each atomic step. */
+export class RedisBroker implements Broker {
+  readonly #links = new Set<Link>();
+  readonly #openLink: () => Link;
+  /** For everything that does not block. */
+  readonly #link: Link;
+  readonly #log: Log;
+  readonly #vetting: Vetting;
+  readonly #held: HeldJobs;
+  readonly #reaper: Reaper;
+
+  constructor(url: string, prefix: string, log: Log) {
+    const dial = dialer(url);
+    this.#openLink = () => {
+      const link = new Link(dial(), prefix, log);
+      this.#links.add(link);
+      return link;
+    };
+    this.#link = this.#openLink();
+    this.#log = log;
+    this.#vetting = new Vetting(this.#link, log);
+    this.#held = new HeldJobs(this.#link);
+    this.#reaper = new Reaper(this.#link, log);
+  }
+
+  get isConnected(): boolean {
+    return this.#vetting.hasPassed && this.#link.isConnected;
+  }
+
+  get refusal(): Promise<never> {
+    return this.#vetting.refusal;
+  }
+
+  gateway(listener: GatewayListener): GatewayPort {
+    return new RedisGatewayPort(this.#openLink, listener, this.#log);
+  }
+
+  poller(): Poller {
+    return new RedisPoller(this.#openLink(), this.#held, this.#reaper);
+  }
+
+  lock(name: string): Lock {
+    return new RedisLock(this.#openLink(), name);
+  }
+
+  close(): void {
+    this.#held.close();
+    for (const link of this.#links) link.close();
+  }
+}

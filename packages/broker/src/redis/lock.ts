@@ -1,0 +1,76 @@
+import type { Lease, Lock } from "../broker.ts";
+import { randomId } from "../wire/ids.ts";
+import type { Link } from "./link.ts";
+
+const LEASE_MS = 2000;
+const RENEW_AFTER_MS = 500;
+/** A lease that runs out wakes nobody, so waiters look again this often. */
+const WAIT_SECONDS = 1;
+
+/** A lock with a lease, a fencing number, and waiters that block in Redis and are woken in turn. */
+export class RedisLock implements Lock {
+  readonly #link: Link;
+  readonly #name: string;
+  readonly #owner = randomId();
+  #hasAsked = false;
+
+  /** The link is the lock's alone, since it blocks. */
+  constructor(link: Link, name: string) {
+    this.#link = link;
+    this.#name = name;
+  }
+
+  async acquire(signal: AbortSignal): Promise<Lease | undefined> {
+    while (!signal.aborted && !this.#link.isClosed) {
+      const askedAt = performance.now();
+      const token = await this.#link.attempt(() => this.#ask());
+      if (!token) continue;
+      const lease = new RedisLease(this.#link, this.#name, String(token), askedAt);
+      if (!signal.aborted && (await lease.keep())) return lease;
+      await lease.release();
+    }
+    return undefined;
+  }
+
+  /** Only a newcomer asks at once. All others join the back of the line, where a release always leaves a wake-up. */
+  #ask(): Promise<Buffer | null> {
+    const args = [this.#name, this.#owner, LEASE_MS];
+    const wait = () => this.#link.redis.blpop(this.#link.key("lock", this.#name, "wake"), WAIT_SECONDS);
+    if (this.#hasAsked) return this.#link.waitThen(wait, "lock-acquire", args);
+    this.#hasAsked = true;
+    return this.#link.script("lock-acquire", args);
+  }
+}
+
+class RedisLease implements Lease {
+  readonly lock: string;
+  readonly token: string;
+  readonly #link: Link;
+  /** When the request was sent that last granted or renewed it. The answer may have taken any time to come. */
+  #askedAt: number;
+
+  constructor(link: Link, lock: string, token: string, askedAt: number) {
+    this.#link = link;
+    this.lock = lock;
+    this.token = token;
+    this.#askedAt = askedAt;
+  }
+
+  get isHeld(): boolean {
+    return performance.now() - this.#askedAt < LEASE_MS;
+  }
+
+  async keep(): Promise<boolean> {
+    const askedAt = performance.now();
+    if (!this.isHeld || askedAt - this.#askedAt < RENEW_AFTER_MS) return this.isHeld;
+    const reply = await this.#link.attempt(() => this.#link.script("lock-renew", [this.lock, this.token, LEASE_MS]));
+    if (reply === 0) this.#askedAt = -Infinity;
+    else if (reply === 1 && this.isHeld) this.#askedAt = askedAt;
+    return this.isHeld;
+  }
+
+  async release(): Promise<void> {
+    this.#askedAt = -Infinity;
+    await this.#link.attempt(() => this.#link.script("lock-release", [this.lock, this.token]));
+  }
+}

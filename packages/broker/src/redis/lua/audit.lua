@@ -1,0 +1,13 @@
+--[[
+  Tells a gateway which of its batches Redis still has. The answer goes through its stream, behind every commit so far,
+  so a batch that is neither listed nor seen finished by then was lost in a restart or a failover.
+
+  Arguments: gateway; the last batch that it knows was queued; its cursor in the stream.
+]]
+local gateway, last, seen = arg(), arg(), arg()
+if not call('ZSCORE', liveGateways, gateway) then return end
+local effects = gatewayKey(gateway, 'effects')
+
+-- This succeeds only if the stream is behind the cursor, and makes sure that later entries come after it.
+redis.pcall('XADD', effects, seen, 'filler', '')
+call('XADD', effects, '*', 'audit', last .. ' ' .. table.concat(call('HKEYS', gatewayKey(gateway, 'batches')), ' '))

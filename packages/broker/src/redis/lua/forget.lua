@@ -1,0 +1,13 @@
+--[[
+  Removes the last traces of a lost gateway, once nothing is owed to it or by it.
+
+  Arguments: gateway.
+  Returns 1 if it is gone.
+]]
+local gateway = arg()
+local function key(name) return gatewayKey(gateway, name) end
+
+call('DEL', key('effects'))
+if call('EXISTS', key('batches'), key('sessions'), key('leftovers'), key('owed')) > 0 then return 0 end
+call('DEL', key('last-batch'), key('claim'))
+return call('SREM', lostGateways, gateway)

@@ -1,0 +1,16 @@
+--[[
+  Returns a leased job to the front of its queue. This does not count as a stall.
+
+  Arguments: queue; job id; token; a list of (progress field, value).
+]]
+--- @bullmq moveJobFromActiveToWait
+
+local q = prefix .. arg() .. ':'
+local id, token = arg(), arg()
+if call('GET', q .. id .. ':lock') ~= token then return end
+
+for _ = 1, count() do call('HSET', q .. id, 'progress:' .. arg(), arg()) end
+moveJobFromActiveToWait(
+  { q .. 'active', q .. 'wait', q .. 'stalled', q .. 'paused', q .. 'meta', q .. 'limiter', q .. 'prioritized',
+    q .. 'marker', q .. 'events' },
+  { id, token, q .. id })

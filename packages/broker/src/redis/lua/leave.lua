@@ -1,0 +1,8 @@
+--[[
+  Ends a gateway's lease at its own wish. The reaper deals with whatever it leaves.
+
+  Arguments: gateway.
+]]
+local gateway = arg()
+if call('ZREM', liveGateways, gateway) == 1 then call('SADD', lostGateways, gateway) end
+call('DEL', gatewayKey(gateway, 'effects'))

@@ -1,0 +1,119 @@
+import { FORMAT, Reader, Writer } from "./bytes.ts";
+
+/** The kinds of event. The position of each is its stored form. */
+export const EVENT_KINDS = ["frame", "open", "close", "idle", "timer", "upgrade", "completion"] as const;
+
+export type EventKind = (typeof EVENT_KINDS)[number];
+
+/** Events of one kind that arrived together. The frames of one read travel as one slice, not as an object each. */
+export interface Segment {
+  kind: EventKind;
+  /** When the gateway had them, in milliseconds since 1970. */
+  at: number;
+  bytes: Buffer;
+  /** The start and the end of each event's payload in `bytes`, in turn. */
+  bounds: number[];
+}
+
+/** Consecutive events of one connection, with its session. */
+export interface Run {
+  /** The connection's number on its gateway. */
+  connection: number;
+  /** The number of the first event, counted from 0 over the connection's life. */
+  first: number;
+  session: Buffer;
+  segments: Segment[];
+}
+
+export interface BatchHeader {
+  gateway: string;
+  /** Counts up from 1 on each gateway. A replay has 0. */
+  number: number;
+  protocol: string;
+}
+
+/** Runs of many connections of one protocol, queued as one job. */
+export interface Batch extends BatchHeader {
+  runs: Run[];
+}
+
+/** A single event. Its payload is a close's reason, a timer's name, an upgrade's request in JSON, or a frame. */
+export function eventSegment(kind: EventKind, at: number, payload: string | Buffer = ""): Segment {
+  const bytes = typeof payload === "string" ? Buffer.from(payload) : payload;
+  return { kind, at, bytes, bounds: [0, bytes.length] };
+}
+
+export function countEvents(segments: readonly Segment[]): number {
+  let bounds = 0;
+  for (const segment of segments) bounds += segment.bounds.length;
+  return bounds / 2;
+}
+
+/** Writes a batch run by run, straight from the gateway's buffers. */
+export class BatchWriter {
+  readonly #writer = new Writer();
+
+  constructor({ gateway, number, protocol }: BatchHeader) {
+    this.#writer.uint(FORMAT).string(gateway).uint(number).string(protocol);
+  }
+
+  get size(): number {
+    return this.#writer.length;
+  }
+
+  /** Adds a run of the first `count` events. The session's bytes come as a Latin-1 string, as a gateway keeps them. */
+  run(connection: number, first: number, session: string, segments: readonly Segment[], count: number): void {
+    const writer = this.#writer.uint(connection).uint(first).string(session, "latin1").uint(count);
+    for (let index = 0; count > 0; index++) {
+      const { kind, at, bytes, bounds } = segments[index] as Segment;
+      const taken = Math.min(count, bounds.length / 2);
+      if (taken === 0) continue;
+      writer.uint(EVENT_KINDS.indexOf(kind)).float(at).uint(taken);
+      let offset = 0;
+      for (let bound = 0; bound < 2 * taken; bound++) {
+        writer.uint((bounds[bound] as number) - offset);
+        offset = bounds[bound] as number;
+      }
+      writer.bytes(offset === bytes.length ? bytes : bytes.subarray(0, offset));
+      count -= taken;
+    }
+  }
+
+  finish(): Buffer {
+    return this.#writer.finish();
+  }
+}
+
+export function encodeBatch(batch: Batch): Buffer {
+  const writer = new BatchWriter(batch);
+  for (const { connection, first, session, segments } of batch.runs) {
+    writer.run(connection, first, session.toString("latin1"), segments, countEvents(segments));
+  }
+  return writer.finish();
+}
+
+export function decodeBatch(blob: Buffer): Batch {
+  const reader = new Reader(blob).format();
+  const batch: Batch = { gateway: reader.string(), number: reader.uint(), protocol: reader.string(), runs: [] };
+  while (!reader.isDone) {
+    const run: Run = { connection: reader.uint(), first: reader.uint(), session: reader.bytes(), segments: [] };
+    for (let left = reader.uint(); left > 0; ) {
+      const segment = readSegment(reader);
+      run.segments.push(segment);
+      left -= segment.bounds.length / 2;
+    }
+    batch.runs.push(run);
+  }
+  return batch;
+}
+
+function readSegment(reader: Reader): Segment {
+  const kind = EVENT_KINDS[reader.uint()] as EventKind;
+  const at = reader.float();
+  const bounds: number[] = [];
+  for (let left = 2 * reader.uint(), offset = 0; left > 0; left--) {
+    offset += reader.uint();
+    bounds.push(offset);
+  }
+  return { kind, at, bytes: reader.bytes(), bounds };
+}

@@ -1,0 +1,52 @@
+import type { Completion } from "@halfsync/app";
+import { type Address, type Audience, audienceOf } from "./address.ts";
+
+/** What is remembered of a message until every gateway that it concerns has reported. */
+export interface ReceiptHeader {
+  id: string;
+  protocol: string;
+  at: number;
+  key?: string | undefined;
+  sender?: string | undefined;
+  /** The connections that were named by id. Each one that no gateway confirms has failed. */
+  named?: string[] | undefined;
+}
+
+/** A request for the gateways' reports on one effect, merged into one JSON line: `[header, ...reports]`. */
+export interface Receipt {
+  id: string;
+  audience: Audience;
+  /** A {@link ReceiptHeader} in JSON. */
+  header: string;
+  /** Whether the line goes to the completion queue. */
+  isQueued: boolean;
+  /** A client outside that waits for the line, or empty. */
+  client: string;
+}
+
+/** One gateway's report on one send. */
+export interface Delivered {
+  written: string[];
+  failed: string[];
+}
+
+export function receiptFor(to: Address, header: Omit<ReceiptHeader, "protocol" | "named">, client = ""): Receipt {
+  const except = new Set(to.except);
+  const named = to.connections?.filter((id) => !except.has(id));
+  return {
+    id: header.id,
+    audience: audienceOf(to),
+    header: JSON.stringify({ ...header, protocol: to.protocol, named } satisfies ReceiptHeader),
+    isQueued: header.key !== undefined,
+    client,
+  };
+}
+
+export function readCompletion(line: string): { header: ReceiptHeader; completion: Completion } {
+  const [header, ...reports]: [ReceiptHeader, ...Delivered[]] = JSON.parse(line);
+  const written = reports.flatMap((report) => report.written);
+  const failed = new Set([...reports.flatMap((report) => report.failed), ...(header.named ?? [])]);
+  for (const id of written) failed.delete(id);
+  const { key = "", protocol, sender } = header;
+  return { header, completion: { key, written, failed: [...failed], protocol, sender } };
+}
