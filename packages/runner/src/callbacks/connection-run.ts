@@ -1,0 +1,302 @@
+import { type CloseReason, type Frame, type Mode, modeOf, type Protocol, type UpgradeVerdict } from "@halfsync/app";
+import {
+  connectionId,
+  encodeRecord,
+  isOwedClose,
+  NO_BYTES,
+  type ParcelBuilder,
+  type RunReport,
+  type Segment,
+  type Run as WireRun,
+} from "@halfsync/broker";
+import { HalfsyncError } from "@halfsync/errors";
+import { Attempt, EventFrame } from "./attempt.ts";
+import { AttemptConn } from "./conn.ts";
+import { Cursor } from "./cursor.ts";
+import type { OpenJob } from "./job.ts";
+import type { Command } from "./outbox.ts";
+import { park } from "./parking.ts";
+import { Run } from "./run.ts";
+import { OpenSession } from "./session.ts";
+
+const BEHIND = new HalfsyncError("HS_BEHIND_FAILURE", "An earlier event of this connection failed.");
+BEHIND.stack = undefined;
+
+/** A connection's events: which callback each one calls, and what its success or failure does to the connection. */
+export class ConnectionRun extends Run {
+  readonly protocol: Protocol;
+  readonly session: OpenSession;
+  /** The mode that the attempt under way has asked for. */
+  nextMode: string | undefined;
+  readonly #number: number;
+  readonly #cursor: Cursor;
+  readonly #mode: Mode | undefined;
+  #id: string | undefined;
+  #reported: Buffer;
+  /** What follows was split by a codec that is no longer in force, so the run ends here. */
+  #isCut = false;
+  /** How many frames `onFrames` may be given, and how many the attempt under way covers. */
+  #span: number;
+  #covered = 1;
+
+  constructor(job: OpenJob, index: number, protocol: Protocol, run: WireRun) {
+    super(job, index, protocol, run.first);
+    this.protocol = protocol;
+    this.#number = run.connection;
+    this.#reported = job.progress.checkpoints.get(index)?.session ?? run.session;
+    this.session = new OpenSession(this.#reported);
+    this.#cursor = new Cursor(run.segments);
+    this.#cursor.skip(this.reached - run.first);
+    this.#mode = modeOf(protocol, this.session.fields.mode);
+    this.#span = job.isCareful ? 1 : Infinity;
+    this.outbox.terminator = protocol.codec.terminator;
+    this.outbox.isFramed = this.session.fields.transport !== "tcp";
+  }
+
+  get id(): string {
+    this.#id ??= connectionId(this.job.header.gateway, this.#number);
+    return this.#id;
+  }
+
+  get protocolName(): string {
+    return this.job.header.protocol;
+  }
+
+  get user(): string | undefined {
+    return this.session.fields.user || undefined;
+  }
+
+  takeReport(): RunReport<ParcelBuilder> {
+    const bytes = this.session.encode();
+    const isNews = bytes !== this.#reported && !this.isReplay;
+    this.#reported = bytes;
+    if (isNews) {
+      const record = isOwedClose(this.session.fields) ? encodeRecord(this.protocolName, bytes) : NO_BYTES;
+      this.job.pending.records.push([this.#number, record]);
+    }
+    const { reached, isFinished } = this;
+    const session = isNews ? bytes : NO_BYTES;
+    return { connection: this.#number, reached, isFinished, session, effects: this.outbox.take() };
+  }
+
+  /** The outbox shows each command that is kept. */
+  onCommand(command: Command): void {
+    const { session } = this;
+    if (command.op === "bind") session.update({ user: command.user });
+    if (command.op === "close" && session.fields.phase !== "failed") session.update({ phase: "closing" });
+    if (command.op === "startTls") this.#cut();
+  }
+
+  protected get sessionBytes(): Buffer {
+    return this.#reported;
+  }
+
+  protected override get isCulprit(): boolean {
+    return !this.#isBulk && super.isCulprit;
+  }
+
+  protected pass(): boolean {
+    const phase = this.isReplay ? (this.job.hasFailed ? "failed" : "open") : this.session.fields.phase;
+    if (phase === "open" || phase === "new") return false;
+    const { kind } = this.#cursor.segment;
+    if (kind === "close" && phase !== "refused" && !this.isReplay) return false;
+    if (phase === "failed" && (kind === "frame" || this.isReplay)) this.#park(BEHIND);
+    else if (kind === "frame") this.job.pending.tally.discarded++;
+    this.#moveOn(1);
+    return true;
+  }
+
+  protected frame(attempt: Attempt): Frame {
+    return this.#frameAt(this.#cursor.segment, this.reached, attempt);
+  }
+
+  protected invoke(attempt: Attempt): unknown {
+    const { protocol, session } = this;
+    const cursor = this.#cursor;
+    const conn = new AttemptConn(this, attempt);
+    const frame = this.frame(attempt);
+    if (this.failure) return protocol.onError?.(conn, this.failure, frame, this.#messageIfAny());
+    if (cursor.segment.kind === "frame") {
+      const mode = this.#mode;
+      if (!mode) throw new Error(`This worker's ${this.protocolName} has no mode ${session.fields.mode}.`);
+      if (mode.onFrames) return mode.onFrames(conn, ...this.#gather(mode, attempt));
+      return mode.onFrame?.(conn, cursor.decode(mode.codec), frame);
+    }
+
+    const text = cursor.payload.toString();
+    if (this.#isStateless()) session.state = protocol.state?.();
+    switch (cursor.segment.kind) {
+      case "upgrade":
+        return protocol.onUpgrade?.(conn, JSON.parse(text), frame);
+      case "open":
+        return protocol.onOpen?.(conn, frame);
+      case "timer":
+        return protocol.onTimer?.(conn, text, frame);
+      case "idle":
+        return protocol.onIdle?.(conn, frame);
+      default:
+        return protocol.onClose?.(conn, this.#closeReason(text as CloseReason), frame);
+    }
+  }
+
+  protected succeed(result: unknown): void {
+    const { session, failure } = this;
+    const { kind } = this.#cursor.segment;
+    const { pending } = this.job;
+    if (kind === "upgrade" && isRefusal(result)) return this.#refuse(result.status);
+    // A frame is parked with the state that it was given, not with what `onError` makes of it.
+    const before = failure && session.encode();
+    if (this.isReplay) session.discardState();
+    else session.keepState();
+    if (kind === "upgrade") this.outbox.command({ op: "upgrade", verdict: (result ?? {}) as UpgradeVerdict });
+    if (kind === "open") session.update({ phase: session.fields.phase === "new" ? "open" : session.fields.phase });
+    this.outbox.keep(this);
+    if (this.nextMode !== undefined) this.#switchMode(this.nextMode);
+    pending.units++;
+
+    if (!failure) {
+      if (kind === "frame") pending.tally.frames += this.#covered;
+      this.#span *= this.job.isCareful ? 1 : 2;
+    } else if (result === "drop") {
+      pending.tally.discarded++;
+    } else {
+      this.#park(failure, before);
+      if (result !== "continue") this.#breakOff();
+    }
+    this.#moveOn(this.#covered);
+  }
+
+  protected undo(error: Error): boolean {
+    const { failure } = this;
+    this.session.discardState();
+    this.nextMode = undefined;
+    if (failure) {
+      this.complain("error", this.frame(new Attempt()), error, "onError failed, so the frame is parked");
+      this.#parkAndBreakOff(failure);
+    } else if (this.#cursor.segment.kind === "upgrade") {
+      this.complain("error", this.frame(new Attempt()), error, "onUpgrade failed, so the client is refused");
+      this.#refuse(500);
+    } else if (this.#covered > 1) {
+      // Halving looks for the bad frame. The smaller unit is another callback, so its attempts count from 1.
+      this.#span = Math.ceil(this.#covered / 2);
+      this.#covered = 1;
+      this.attempts = 0;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  protected giveUp(error: Error): void {
+    if (this.#cursor.segment.kind === "frame" && this.protocol.onError) this.failure = error;
+    else this.#parkAndBreakOff(error);
+  }
+
+  get #isBulk(): boolean {
+    return this.#cursor.segment.kind === "frame" && this.#mode?.onFrames !== undefined;
+  }
+
+  /** The first callback makes the state, and so does any later one if that was given up before it could. */
+  #isStateless(): boolean {
+    return this.session.fields.phase !== "open" && !this.session.hasState;
+  }
+
+  #frameAt({ kind, at }: Segment, number: number, attempt: Attempt): Frame {
+    const isUnique = kind === "open" || kind === "close" || kind === "upgrade";
+    return new EventFrame(this, isUnique ? kind : number, at, attempt);
+  }
+
+  /** The frames for `onFrames`. They stop short of one that cannot be decoded, which then fails alone. */
+  #gather({ codec }: Mode, attempt: Attempt): [unknown[], Frame[]] {
+    const messages: unknown[] = [];
+    const frames: Frame[] = [];
+    const ahead = this.#cursor.fork();
+    for (; !ahead.isAtEnd && ahead.segment.kind === "frame" && frames.length < this.#span; ahead.skip(1)) {
+      try {
+        messages.push(ahead.decode(codec));
+      } catch (error) {
+        if (frames.length === 0) throw error;
+        break;
+      }
+      frames.push(this.#frameAt(ahead.segment, this.reached + frames.length, attempt));
+    }
+    this.#covered = frames.length;
+    return [messages, frames];
+  }
+
+  #messageIfAny(): unknown {
+    try {
+      return this.#mode && this.#cursor.decode(this.#mode.codec);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #closeReason(gatewaysReason: CloseReason): CloseReason {
+    const { phase } = this.session.fields;
+    return phase === "closing" ? "server" : phase === "failed" ? "error" : gatewaysReason;
+  }
+
+  #switchMode(mode: string): void {
+    this.nextMode = undefined;
+    if (mode === this.session.fields.mode || this.isReplay) return;
+    this.session.update({ mode });
+    this.outbox.command({ op: "switchMode", mode });
+    this.#cut();
+  }
+
+  #cut(): void {
+    this.session.update({ cuts: this.session.fields.cuts + 1 });
+    this.#isCut = true;
+  }
+
+  #refuse(status: number): void {
+    this.outbox.discard();
+    this.session.discardState();
+    this.session.update({ phase: "refused" });
+    this.outbox.command({ op: "upgrade", verdict: { status } });
+    this.#moveOn(1);
+  }
+
+  #park(error: Error, session = this.session.encode()): void {
+    const { segment, payload } = this.#cursor;
+    const { id, attempt: attempts, receivedAt } = this.frame(new Attempt());
+    const { user } = this.session.fields;
+    const who = { protocol: this.protocolName, connection: this.id, remoteAddress: this.session.peer.address, user };
+    park(
+      this.job,
+      { id, kind: segment.kind, ...who, number: this.reached, receivedAt, attempts },
+      payload,
+      session,
+      error,
+    );
+  }
+
+  #parkAndBreakOff(error: Error): void {
+    this.#park(error);
+    this.#breakOff();
+    this.#moveOn(1);
+  }
+
+  /** Order cannot be kept past a frame that was not handled, so the connection ends. */
+  #breakOff(): void {
+    if (this.isReplay) {
+      this.job.hasFailed = true;
+      return;
+    }
+    this.session.update({ phase: "failed" });
+    this.outbox.command({ op: "close", reason: "error" });
+  }
+
+  #moveOn(count: number): void {
+    const cursor = this.#cursor;
+    if (cursor.segment.kind === "close") this.session.update({ phase: "closed" });
+    cursor.skip(count);
+    this.#covered = 1;
+    this.moveOn(count, cursor.isAtEnd || this.#isCut);
+  }
+}
+
+function isRefusal(verdict: unknown): verdict is { status: number } {
+  return typeof verdict === "object" && verdict !== null && "status" in verdict;
+}

@@ -1,0 +1,2 @@
+export { Executor } from "./executor.ts";
+export { serveCallbacks } from "./serve.ts";

@@ -1,0 +1,51 @@
+const TURNS = 0;
+const STEPS = 1;
+const JOB = 2;
+const RUN = 3;
+const OFFSET = 4;
+const ATTEMPT = 5;
+
+/** The callback thread turns its loop at least this often, and is looked at as often. */
+export const PULSE_MS = 50;
+
+/** Where a callback thread is, in shared memory, so that it can be read even when that thread is blocked or dead. */
+export class Probe {
+  readonly cells: Int32Array;
+
+  constructor(cells: Int32Array = new Int32Array(new SharedArrayBuffer(6 * 4))) {
+    this.cells = cells;
+  }
+
+  /** Changes whenever the loop turns. */
+  get turns(): number {
+    return Atomics.load(this.cells, TURNS);
+  }
+
+  /** Changes whenever a callback returns or settles. */
+  get steps(): number {
+    return Atomics.load(this.cells, STEPS);
+  }
+
+  /** The callback that is running, unless it is past its first `await`. The offset is its event's place in the run. */
+  get running(): { job: number; run: number; offset: number; attempt: number } | undefined {
+    const [job = 0, run = 0, offset = 0, attempt = 0] = this.cells.slice(JOB);
+    return job === 0 ? undefined : { job, run, offset, attempt };
+  }
+
+  turn(): void {
+    (this.cells[TURNS] as number)++;
+  }
+
+  enter(job: number, run: number, offset: number, attempt: number): void {
+    const { cells } = this;
+    cells[RUN] = run;
+    cells[OFFSET] = offset;
+    cells[ATTEMPT] = attempt;
+    cells[JOB] = job;
+  }
+
+  leave(): void {
+    this.cells[JOB] = 0;
+    (this.cells[STEPS] as number)++;
+  }
+}

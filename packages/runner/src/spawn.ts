@@ -1,0 +1,17 @@
+import { SHARE_ENV, Worker } from "node:worker_threads";
+import { toError } from "@halfsync/errors";
+import type { Spawn } from "./messages.ts";
+
+/** Callback threads that begin at `entry`, a module which calls `serveCallbacks`, and load the app at `appPath`. */
+export function spawnThread(entry: URL, appPath: string): Spawn {
+  return (cells, listener) => {
+    const worker = new Worker(entry, { workerData: { cells, appPath }, env: SHARE_ENV });
+    let failure: Error | undefined;
+    worker.on("message", listener.onMessage);
+    worker.on("error", (error) => {
+      failure = toError(error);
+    });
+    worker.on("exit", () => listener.onExit(failure));
+    return { post: (message) => worker.postMessage(message), terminate: () => void worker.terminate() };
+  };
+}

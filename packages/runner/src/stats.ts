@@ -1,0 +1,60 @@
+import type { Metrics, Reading } from "@halfsync/host";
+import { Buckets } from "@halfsync/host/buckets";
+import { emptyTally, type Tally } from "./messages.ts";
+
+/** What a process's callbacks have done since it started. */
+export class RunnerStats {
+  readonly callbackTime = new Buckets();
+  readonly queueWait = new Buckets();
+  leasesLost = 0;
+  threadsReplaced = 0;
+  /** By protocol; completions are under the empty name. */
+  readonly #tallies = new Map<string, Tally>();
+
+  count(protocol: string, tally: Tally): void {
+    const total = this.#tallies.get(protocol) ?? emptyTally();
+    this.#tallies.set(protocol, total);
+    total.frames += tally.frames;
+    total.completions += tally.completions;
+    total.discarded += tally.discarded;
+    total.retries += tally.retries;
+    total.parked += tally.parked;
+  }
+
+  total(what: keyof Tally): number {
+    return this.#tallies.values().reduce((sum, tally) => sum + tally[what], 0);
+  }
+
+  expose(metrics: Metrics): void {
+    const byProtocol = (name: string, what: keyof Tally, help: string) =>
+      metrics.counter(name, help, ["protocol"], (): Reading => {
+        const rows = [...this.#tallies].filter(([protocol, tally]) => protocol !== "" || tally[what] > 0);
+        return rows.map(([protocol, tally]) => [{ protocol }, tally[what]]);
+      });
+    byProtocol("frames_handled_total", "frames", "Frames whose callback succeeded and was committed.");
+    byProtocol(
+      "frames_discarded_total",
+      "discarded",
+      "Frames that came after their own close, or that onError dropped.",
+    );
+    byProtocol("retries_total", "retries", "Failed attempts that were followed by another.");
+    byProtocol("events_parked_total", "parked", "Frames and other events that were parked.");
+    metrics.counter("completions_handled_total", "Completions handled and committed.", [], () =>
+      this.total("completions"),
+    );
+    metrics.counter("job_leases_lost_total", "Jobs given up because their lease ran out.", [], () => this.leasesLost);
+    metrics.counter(
+      "thread_deaths_total",
+      "Callback threads that crashed or were stuck.",
+      [],
+      () => this.threadsReplaced,
+    );
+    metrics.histogram("callback_duration_seconds", "Time of each attempt at a callback.", [], () => this.callbackTime);
+    metrics.histogram(
+      "queue_wait_seconds",
+      "Time from a gateway's read to a worker's taking it, for the first event of each run.",
+      [],
+      () => this.queueWait,
+    );
+  }
+}

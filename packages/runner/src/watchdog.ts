@@ -1,0 +1,30 @@
+import { type Probe, PULSE_MS } from "./probe.ts";
+
+/** Watches a callback thread from outside. It counts its own ticks, not time, so a frozen process raises no alarm. */
+export class Watchdog {
+  /** For how long the thread has been inside one callback. */
+  stuckMs = 0;
+  readonly #timer: NodeJS.Timeout;
+  #turns = 0;
+  #steps = 0;
+  #ticksWithoutTurn = 0;
+
+  constructor(probe: Probe, onTick: () => void) {
+    this.#timer = setInterval(() => {
+      const { turns, steps } = probe;
+      this.#ticksWithoutTurn = turns === this.#turns ? this.#ticksWithoutTurn + 1 : 0;
+      this.stuckMs = turns === this.#turns && steps === this.#steps ? this.stuckMs + PULSE_MS : 0;
+      this.#turns = turns;
+      this.#steps = steps;
+      onTick();
+    }, PULSE_MS);
+  }
+
+  get isResponsive(): boolean {
+    return this.#ticksWithoutTurn < 2;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+}

@@ -1,0 +1,38 @@
+import { type Broker, COMPLETION_QUEUE, type Lease } from "@halfsync/broker";
+import type { Host, Service } from "@halfsync/host";
+import type { Runner } from "@halfsync/runner";
+
+const KEEP_MS = 250;
+
+/** The single completion executor. Any number may run: the one that holds the lock works, and the others stand by. */
+export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Broker, runner: Runner): Completer {
+  const lock = broker.lock("completer");
+  const poller = broker.poller();
+  let lease: Lease | undefined;
+
+  async function standBy(): Promise<void> {
+    while (await runner.room()) {
+      lease = await lock.acquire(host.stopping);
+      if (lease) await serve(lease);
+    }
+  }
+
+  async function serve(held: Lease): Promise<void> {
+    host.log.info({ token: held.token }, "this completer is the active one");
+    // The lease is kept even while a completion blocks the callback thread. Once it is lost, so is the work in hand.
+    const keeper = setInterval(async () => (await held.keep()) || runner.handBack(COMPLETION_QUEUE), KEEP_MS);
+    while ((await runner.room()) && held.isHeld) {
+      const job = await poller.take([COMPLETION_QUEUE], held);
+      if (job) await runner.run(job);
+    }
+    await runner.finish(COMPLETION_QUEUE);
+    clearInterval(keeper);
+    await held.release();
+  }
+
+  return { ready: () => broker.isConnected, isActive: () => lease?.isHeld ?? false, done: standBy() };
+}
+
+export interface Completer extends Service {
+  isActive(): boolean;
+}

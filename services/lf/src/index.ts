@@ -1,0 +1,2 @@
+export { type Member, startMember } from "./member.ts";
+export { exposeMember } from "./metrics.ts";
