@@ -1,0 +1,50 @@
+import type { Delivered, GatewayPort } from "@halfsync/broker";
+
+const REPORTS_PER_CALL = 1000;
+
+/** Hands in this gateway's reports on keyed messages. Those that gather while one call is on its way share the next. */
+export class Receipts {
+  readonly #port: GatewayPort;
+  readonly #waiting: [receipt: string, report: string][] = [];
+  #sending: Promise<void> | undefined;
+
+  constructor(port: GatewayPort) {
+    this.#port = port;
+  }
+
+  report(receipt: string, report: object): void {
+    this.#waiting.push([receipt, JSON.stringify(report)]);
+    this.#sending ??= this.#send();
+  }
+
+  /** Resolves once the broker has every report so far. */
+  async flushed(): Promise<void> {
+    await this.#sending;
+  }
+
+  async #send(): Promise<void> {
+    await new Promise(setImmediate);
+    while (this.#waiting.length > 0) await this.#port.report(this.#waiting.splice(0, REPORTS_PER_CALL));
+    this.#sending = undefined;
+  }
+}
+
+/** One keyed message on its way to this gateway's recipients. */
+export class Delivery {
+  readonly #receipts: Receipts;
+  readonly #receipt: string;
+  readonly #outcome: Delivered = { written: [], failed: [] };
+  #left: number;
+
+  constructor(receipts: Receipts, receipt: string, recipients: number) {
+    this.#receipts = receipts;
+    this.#receipt = receipt;
+    this.#left = recipients;
+    if (recipients === 0) receipts.report(receipt, this.#outcome);
+  }
+
+  settle(connection: string, isWritten: boolean): void {
+    this.#outcome[isWritten ? "written" : "failed"].push(connection);
+    if (--this.#left === 0) this.#receipts.report(this.#receipt, this.#outcome);
+  }
+}

@@ -1,0 +1,44 @@
+import type { Server } from "node:net";
+import type { App } from "@halfsync/app";
+import type { Broker } from "@halfsync/broker";
+import type { Host, Service } from "@halfsync/host";
+import { systemClock } from "@halfsync/host/clock";
+import { drain } from "./connections/drain.ts";
+import { Gateway } from "./connections/gateway.ts";
+import { exposeGateway } from "./metrics.ts";
+import { GatewayStats } from "./stats.ts";
+import { listen } from "./transports/listener.ts";
+
+/** Opens the app's ports, and serves them until the host stops. Then it drains for `drainMs` at most. */
+export async function startGateway(host: Host, app: App, broker: Broker, drainMs: number): Promise<Service> {
+  const { settings, log } = host;
+  const stats = new GatewayStats();
+  const open = (): Gateway =>
+    new Gateway({
+      app,
+      broker,
+      log,
+      stats,
+      clock: systemClock,
+      maxConnections: settings.HALFSYNC_MAX_CONNECTIONS,
+      maxBufferedBytes: settings.HALFSYNC_MAX_BUFFERED_BYTES,
+      onReaped() {
+        gateway = open();
+      },
+    });
+  let gateway = open();
+  exposeGateway(host.metrics, stats, () => gateway);
+
+  const servers: Server[] = [];
+  for (const [name, protocol] of Object.entries(app.protocols)) {
+    for (const options of protocol.listen ?? []) servers.push(await listen(host, () => gateway, name, options));
+  }
+
+  async function serve(): Promise<void> {
+    await host.stopRequested;
+    for (const server of servers) server.close();
+    await drain(gateway, drainMs);
+  }
+
+  return { ready: () => broker.isConnected && gateway.port.isRegistered, done: serve() };
+}

@@ -1,0 +1,31 @@
+import type { CloseReason } from "@halfsync/app";
+import { Buckets } from "@halfsync/host/buckets";
+
+/** What a process has seen of one protocol. These are plain numbers, which metrics read when scraped. */
+export class ProtocolStats {
+  /** Open now. */
+  connections = 0;
+  accepted = 0;
+  refused = 0;
+  /** Sockets that never became connections: their TLS, PROXY or HTTP handshake failed, or timed out. */
+  failedHandshakes = 0;
+  frames = 0;
+  /** Frames of plaintext that came behind a request for TLS. */
+  discarded = 0;
+  bytesRead = 0;
+  batches = 0;
+  readonly closes: Partial<Record<CloseReason, number>> = {};
+  readonly trip = new Buckets();
+}
+
+/** It outlives a gateway that is reaped, so that counters never fall. */
+export class GatewayStats {
+  readonly protocols = new Map<string, ProtocolStats>();
+  batchesRequeued = 0;
+
+  of(protocol: string): ProtocolStats {
+    const stats = this.protocols.get(protocol) ?? new ProtocolStats();
+    this.protocols.set(protocol, stats);
+    return stats;
+  }
+}

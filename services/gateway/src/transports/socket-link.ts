@@ -1,0 +1,89 @@
+import type { Socket } from "node:net";
+import type { Parcel } from "@halfsync/broker";
+import type { Connection } from "../connections/connection.ts";
+import type { Link } from "../connections/link.ts";
+import { handleOf } from "./handle.ts";
+
+/** Once all is written, how long the peer gets to close its own side. */
+const FAREWELL_MS = 5000;
+/** A small view of a large buffer keeps all of it alive, which matters only if the write has to wait. */
+const SMALL_BYTES = 4096;
+
+/** Sockets share these listeners, and find their link here, so that an idle connection needs no closures. */
+const LINK = Symbol("link");
+type LinkedSocket = Socket & { [LINK]?: SocketLink };
+
+function onEnd(this: LinkedSocket): void {
+  this[LINK]?.connection?.onEnd();
+}
+
+function onDrain(this: LinkedSocket): void {
+  this[LINK]?.connection?.onDrain();
+}
+
+function onClose(this: LinkedSocket): void {
+  this[LINK]?.connection?.onClosed();
+}
+
+/** An error is always followed by the close, which is all that a connection needs to know. */
+function ignore(): void {}
+
+/** A link over a byte stream. Whoever makes it feeds the connection what the socket reads. */
+export class SocketLink implements Link {
+  readonly transport: Link["transport"] = "tcp";
+  connection: Connection | undefined;
+  protected socket: Socket;
+
+  constructor(socket: Socket) {
+    this.socket = socket;
+    this.watch(socket);
+  }
+
+  get unsent(): number {
+    return this.socket.destroyed ? 0 : this.socket.writableLength;
+  }
+
+  get progress(): number {
+    const handle = handleOf(this.socket);
+    return handle ? handle.bytesWritten - handle.writeQueueSize : 0;
+  }
+
+  write(parcels: Parcel[], onWritten?: (isWritten: boolean) => void): void {
+    const [first] = parcels;
+    const bytes = first && parcels.length === 1 ? first.bytes : Buffer.concat(parcels.map((parcel) => parcel.bytes));
+    this.writeBytes(bytes, onWritten);
+  }
+
+  pause(): void {
+    this.socket.pause();
+  }
+
+  resume(): void {
+    this.socket.resume();
+  }
+
+  end(): void {
+    const { socket } = this;
+    socket.resume().end(() => {
+      if (socket.destroyed) return;
+      const timer = setTimeout(() => socket.destroy(), FAREWELL_MS);
+      socket.once("close", () => clearTimeout(timer));
+    });
+  }
+
+  destroy(): void {
+    this.socket.destroy();
+  }
+
+  protected writeBytes(bytes: Buffer, onWritten?: (isWritten: boolean) => void): void {
+    const { socket } = this;
+    const own = socket.writableLength > 0 && bytes.length < SMALL_BYTES ? new Uint8Array(bytes) : bytes;
+    socket.write(own, onWritten && ((error) => onWritten(!error && !socket.destroyed)));
+  }
+
+  /** Tells the connection of the socket's end, drain and close. */
+  protected watch(socket: LinkedSocket): void {
+    socket[LINK] = this;
+    socket.on("end", onEnd).on("drain", onDrain).on("close", onClose).on("error", ignore);
+  }
+}
