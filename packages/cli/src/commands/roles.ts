@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import type { Role } from "../roles.ts";
+
+const ON_REDIS = "REDIS_URL=redis://127.0.0.1:6379 halfsync";
+
+const ROLES: Record<Role, { does: string; examples: string[] }> = {
+  start: {
+    does: "run every role in one process: on REDIS_URL if it is set, else on in-memory queues",
+    examples: ["halfsync start demo", "halfsync start app.ts", `${ON_REDIS} start app.ts`],
+  },
+  gateway: { does: "hold connections, and queue their frames", examples: [`${ON_REDIS} gateway app.ts`] },
+  worker: { does: "run the app's callbacks", examples: [`HALFSYNC_HTTP_PORT=0 ${ON_REDIS} worker app.ts`] },
+  completer: {
+    does: "run onCompletion, one at a time; further completers stand by",
+    examples: [`HALFSYNC_HTTP_PORT=0 ${ON_REDIS} completer app.ts`],
+  },
+  lf: {
+    does: "join the Leader/Follower group, which replaces workers and the completer",
+    examples: [`HALFSYNC_HTTP_PORT=0 ${ON_REDIS} lf app.ts`],
+  },
+};
+
+export function addRoleCommands(program: Command): void {
+  for (const [role, { does, examples }] of Object.entries(ROLES)) {
+    program
+      .command(role)
+      .description(does)
+      .argument("<app>", 'the path of the app\'s module, or "demo"')
+      .addHelpText("after", `\nExamples:\n  ${examples.join("\n  ")}`)
+      .action(async (app: string) => (await import("../roles.ts")).runRole(role as Role, app));
+  }
+}

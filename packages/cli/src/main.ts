@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+import { HalfsyncError } from "@halfsync/errors";
+import { Command } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+import { addRoleCommands } from "./commands/roles.ts";
+
+const program = new Command("halfsync")
+  .description(`${manifest.description}.`)
+  .version(manifest.version)
+  .showHelpAfterError("Run halfsync --help for the commands.")
+  .addHelpText("after", "\nExamples:\n  halfsync start demo\n  halfsync start app.ts\n  halfsync worker --help");
+
+addRoleCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof HalfsyncError ? `halfsync: ${error.message} (${error.code})` : error);
+  process.exitCode = 1;
+}
+// An app may hold handles of its own. Waiting for the last write first keeps a long output whole in a pipe.
+process.stdout.write("", () => process.exit());

@@ -1,0 +1,88 @@
+import type { Broker } from "@halfsync/broker";
+import { MemoryBroker } from "@halfsync/broker/memory";
+import { RedisBroker } from "@halfsync/broker/redis";
+import { startCompleter } from "@halfsync/completer";
+import { HalfsyncError } from "@halfsync/errors";
+import { Host, type Service } from "@halfsync/host";
+import { readSettings } from "@halfsync/host/settings";
+import { exposeMember, startMember } from "@halfsync/lf";
+import { Runner, spawnThread } from "@halfsync/runner";
+import { startWorker } from "@halfsync/worker";
+import { findApp, loadApp } from "./load-app.ts";
+
+export type Role = "start" | "gateway" | "worker" | "completer" | "lf";
+
+/** Of the time that a process has to stop, the last part is kept for handing back, and for `onStop`. */
+const DRAIN_SHARE = 0.8;
+
+/** Wires up the services of a role, and runs them until the process is told to stop. */
+export async function runRole(role: Role, app: string): Promise<void> {
+  const appPath = findApp(app);
+  const host = new Host(role, readSettings(process.env));
+  const broker = openBroker(role, host);
+  const services = await Promise.race([WIRING[role](host, broker, appPath), broker.refusal]);
+  await Promise.race([host.run(services), broker.refusal]);
+  broker.close();
+}
+
+const WIRING: Record<Role, (host: Host, broker: Broker, appPath: string) => Promise<Service[]>> = {
+  async gateway(host, broker, appPath) {
+    return [await gateway(host, broker, appPath, host.settings.HALFSYNC_SHUTDOWN_MS)];
+  },
+  async worker(host, broker, appPath) {
+    const runner = openRunner(host, appPath);
+    return [runner, startWorker(broker, runner)];
+  },
+  async completer(host, broker, appPath) {
+    const runner = openRunner(host, appPath);
+    const completer = startCompleter(host, broker, runner);
+    host.metrics.gauge("completer_active", "1 while this completer is the one that works.", [], () =>
+      Number(completer.isActive()),
+    );
+    return [runner, completer];
+  },
+  async lf(host, broker, appPath) {
+    const runner = openRunner(host, appPath);
+    const member = startMember(host, broker, runner);
+    exposeMember(host.metrics, member);
+    return [runner, member];
+  },
+  async start(host, broker, appPath) {
+    // The callbacks outlive the gateway, so that they can run its connections' closes.
+    const halfMs = host.settings.HALFSYNC_SHUTDOWN_MS / 2;
+    const front = await gateway(host, broker, appPath, halfMs);
+    const afterGateway = new AbortController();
+    void front.done.then(() => afterGateway.abort());
+    const { signal: stopping } = afterGateway;
+    const runner = openRunner(host, appPath, stopping, halfMs);
+    return [front, runner, startWorker(broker, runner), startCompleter({ log: host.log, stopping }, broker, runner)];
+  },
+};
+
+function openBroker(role: Role, { settings, log }: Host): Broker {
+  if (settings.REDIS_URL) return new RedisBroker(settings.REDIS_URL, settings.HALFSYNC_PREFIX, log);
+  if (role !== "start") {
+    const advice = 'Set it, as in redis://127.0.0.1:6379, or use "halfsync start" to run in one process.';
+    throw new HalfsyncError("HS_BAD_SETTING", `The ${role} role needs REDIS_URL. ${advice}`);
+  }
+  log.info({}, "REDIS_URL is not set, so the queues are in memory, and end with this process");
+  return new MemoryBroker();
+}
+
+async function gateway(host: Host, broker: Broker, appPath: string, drainMs: number): Promise<Service> {
+  const { startGateway } = await import("@halfsync/gateway");
+  return startGateway(host, await loadApp(appPath), broker, drainMs);
+}
+
+function openRunner(host: Host, appPath: string, stopping = host.stopping, ms = host.settings.HALFSYNC_SHUTDOWN_MS) {
+  const runner = new Runner({
+    spawn: spawnThread(new URL(import.meta.resolve("#callback-thread")), appPath),
+    log: host.log,
+    maxRuns: host.settings.HALFSYNC_CONCURRENCY,
+    maxBytes: 4 * host.settings.HALFSYNC_MAX_BUFFERED_BYTES,
+    stopping,
+    drainMs: ms * DRAIN_SHARE,
+  });
+  runner.expose(host.metrics);
+  return runner;
+}
