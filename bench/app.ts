@@ -1,5 +1,5 @@
 // The halfsync app under test: one protocol, for the service that the scenario asks for.
-import { type Conn, defineApp, defineProtocol, lines, type Protocol } from "@halfsync/api";
+import { type Conn, defineApp, defineProtocol, lines, type Protocol, syslog } from "@halfsync/api";
 import { awaitDatabase, block, burn, newHistory, remember, writeInBulk } from "./callbacks.ts";
 import { GREETING, requestedService, type Work } from "./service.ts";
 
@@ -31,6 +31,8 @@ function logIn(conn: Conn<string>, user: string): void {
   conn.send(user);
 }
 
+const writeLine = (conn: Conn<string>, line: string) => conn.write(Buffer.from(`${line}\r\n`));
+
 const protocols = {
   echo: greeter({ onFrame: (conn, line) => conn.send(line) }),
   room: greeter({
@@ -60,7 +62,12 @@ const protocols = {
   }),
   ask: greeter({ onFrame: (conn, line) => (conn.user ? conn.answer(line, line) : logIn(conn, line)) }),
   smtp: greeter({}),
-  syslog: greeter({ onFrames: async (conn, messages) => conn.send(await writeInBulk(messages)) }),
+  syslog: defineProtocol({
+    listen,
+    codec: syslog(),
+    onOpen: (conn) => writeLine(conn, GREETING),
+    onFrames: async (conn, messages) => writeLine(conn, await writeInBulk(messages)),
+  }),
 } satisfies Record<Work, unknown>;
 
 export default defineApp({
