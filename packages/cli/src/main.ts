@@ -2,6 +2,7 @@
 import { HalfsyncError } from "@halfsync/errors";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addInitCommand } from "./commands/init.ts";
 import { addRoleCommands } from "./commands/roles.ts";
 
 const program = new Command("halfsync")
@@ -10,6 +11,7 @@ const program = new Command("halfsync")
   .showHelpAfterError("Run halfsync --help for the commands.")
   .addHelpText("after", "\nExamples:\n  halfsync start demo\n  halfsync start app.ts\n  halfsync worker --help");
 
+addInitCommand(program);
 addRoleCommands(program);
 
 try {
