@@ -1,3 +1,4 @@
+import type { ParkedStore } from "./parked-store.ts";
 import type { Mail } from "./wire/mail.ts";
 import type { ParkedEvents } from "./wire/parked.ts";
 import type { ProgressField } from "./wire/progress.ts";
@@ -8,6 +9,7 @@ export interface Broker {
   readonly isConnected: boolean;
   /** Rejects if the broker turns out to be unusable, such as a Redis that evicts. It never resolves. */
   readonly refusal: Promise<never>;
+  readonly parked: ParkedStore;
   /** Registers a gateway, under a new id. */
   gateway(listener: GatewayListener): GatewayPort;
   poller(): Poller;

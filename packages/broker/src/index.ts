@@ -1,4 +1,5 @@
 export type * from "./broker.ts";
+export type { ParkedEvent, ParkedStore } from "./parked-store.ts";
 export * from "./wire/address.ts";
 export * from "./wire/answer.ts";
 export * from "./wire/batch.ts";

@@ -1,8 +1,8 @@
 import type { Broker, Commit, GatewayListener, GatewayPort, Job, Lock, Poller } from "../broker.ts";
 import { inputQueue, randomId } from "../wire/ids.ts";
-import type { ParkedEvents } from "../wire/parked.ts";
 import type { ProgressField } from "../wire/progress.ts";
 import { MemoryLock } from "./lock.ts";
+import { MemoryParked } from "./parked.ts";
 import { PostOffice } from "./post-office.ts";
 import { type Queued, Queues } from "./queues.ts";
 
@@ -10,10 +10,10 @@ import { type Queued, Queues } from "./queues.ts";
 export class MemoryBroker implements Broker {
   readonly isConnected = true;
   readonly refusal = new Promise<never>(() => {});
+  readonly parked = new MemoryParked();
   readonly #queues = new Queues();
   readonly #postOffice = new PostOffice(this.#queues);
   readonly #locks = new Map<string, Lock>();
-  readonly #parked: ParkedEvents[] = [];
 
   gateway(listener: GatewayListener): GatewayPort {
     const id = randomId();
@@ -75,6 +75,6 @@ export class MemoryBroker implements Broker {
   #apply({ gateway, entry, mail, parked }: Commit): void {
     this.#postOffice.post(mail, gateway);
     this.#postOffice.deliver(gateway, entry);
-    for (const events of parked) this.#parked.push(events);
+    for (const events of parked) this.parked.add(events);
   }
 }

@@ -5,12 +5,14 @@ import { RedisGatewayPort } from "./gateway-port.ts";
 import { HeldJobs } from "./jobs.ts";
 import { Link } from "./link.ts";
 import { RedisLock } from "./lock.ts";
+import { RedisParked } from "./parked.ts";
 import { RedisPoller } from "./poller.ts";
 import { Reaper } from "./reaper.ts";
 import { Vetting } from "./vetting.ts";
 
 /** The broker that keeps the promises: BullMQ queues, a stream for each gateway, and Lua for each atomic step. */
 export class RedisBroker implements Broker {
+  readonly parked: RedisParked;
   readonly #links = new Set<Link>();
   readonly #openLink: () => Link;
   /** For everything that does not block. */
@@ -30,6 +32,7 @@ export class RedisBroker implements Broker {
     this.#link = this.#openLink();
     this.#log = log;
     this.#vetting = new Vetting(this.#link, log);
+    this.parked = new RedisParked(this.#link);
     this.#held = new HeldJobs(this.#link);
     this.#reaper = new Reaper(this.#link, log);
   }

@@ -23,6 +23,7 @@ const SCRIPTS = {
   report: true,
   store: false,
   take: true,
+  unpark: true,
 };
 
 export type ScriptName = keyof typeof SCRIPTS;
