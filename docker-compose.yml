@@ -4,8 +4,8 @@
 #   docker compose up --scale lf=3 lf      Leader/Follower: gateway and an lf group
 #   docker compose --profile lf down       stops either
 #
-# HALFSYNC_PUBLISH=0.0.0.0 opens the demo's ports to other machines, and HALFSYNC_MAX_FILES lets the
-# gateway hold more than 20,000 connections.
+# HALFSYNC_PUBLISH=0.0.0.0 opens the demo's ports to other machines.
+# For more than 19,000 connections, raise HALFSYNC_MAX_CONNECTIONS and HALFSYNC_MAX_FILES.
 
 x-service: &service
   restart: unless-stopped
@@ -18,11 +18,16 @@ x-role: &role
   build: { context: ., dockerfile: infra/Dockerfile }
   init: true
   cap_drop: [ALL]
-  # A role exits by itself within HALFSYNC_SHUTDOWN_MS (8 s unless set); Docker only has to wait longer.
-  stop_grace_period: 1m
+  # A role exits by itself within HALFSYNC_SHUTDOWN_MS. Docker waits 2 s longer.
+  stop_grace_period: 2s${HALFSYNC_SHUTDOWN_MS:-8000}ms
   environment:
     REDIS_URL: redis://redis:6379
+    HALFSYNC_MAX_CONNECTIONS: ${HALFSYNC_MAX_CONNECTIONS:-19000} # keep it below the gateway's file limit
+    # These are passed on from the shell, or from a .env file here.
     HALFSYNC_API_TOKEN:
+    HALFSYNC_CONCURRENCY:
+    HALFSYNC_LOG_LEVEL:
+    HALFSYNC_MAX_BUFFERED_BYTES:
     HALFSYNC_SHUTDOWN_MS:
   depends_on:
     redis: { condition: service_healthy }
