@@ -25,14 +25,16 @@ export function configurationSection(scenarios: Scenario[], { rounds, seconds, l
   const used = new Set(scenarios.flatMap((scenario) => scenario.systems));
   const programs = [lineLoad, fanLoad].flatMap((program) => (program ? basename(program) : []));
   const memory = `${Math.round(os.totalmem() / 2 ** 30)} GiB`;
+  const overrides = Object.keys(process.env).filter((name) => /^(HALFSYNC_|NODE_OPTIONS$)/.test(name));
   const rows = [
     [
       "Machine",
       `${os.availableParallelism()} cores of ${os.cpus()[0]?.model}, ${memory}, ${os.type()} ${os.machine()}`,
     ],
     ["Programs", `Node ${process.versions.node}, nats-server ${programVersion("nats-server")}`],
-    ["Redis", `${programVersion("redis-server")}, \`${REDIS_SETTINGS.join(" ")}\``],
+    ["Redis", `${programVersion("redis-server")}, \`${REDIS_SETTINGS}\``],
     ["Libraries", LIBRARIES.map(libraryVersion).join(", ")],
+    ["Settings", overrides.length ? `the defaults, but for ${overrides.join(", ")}` : "the defaults"],
     ["Client", `${[...programs, "built in"].join(", else ")}; on the same cores, over loopback; checks every reply`],
     ["Rounds", `${rounds}, interleaved; each measures ${[...durations].join(" or ")} s after a warm-up`],
     ["Figures", "medians of the rounds; the spread is their range over their median"],

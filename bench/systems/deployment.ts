@@ -12,8 +12,8 @@ const START_MS = 60_000;
 const STOP_MS = 3000;
 const LOG_LINES_KEPT = 5;
 
-/** How Redis runs for every system that uses it. */
-export const REDIS_SETTINGS = ["--appendonly", "yes", "--appendfsync", "everysec", "--maxmemory-policy", "noeviction"];
+/** How Redis runs for every system that uses it: as it does under Compose. */
+export const REDIS_SETTINGS = "--appendonly yes --appendfsync everysec --maxmemory 512mb --maxmemory-policy noeviction";
 
 async function freePort(): Promise<string> {
   const server = createServer().listen(0, "127.0.0.1");
@@ -43,8 +43,8 @@ export class Deployment {
 
   async startRedis(): Promise<void> {
     const port = await freePort();
-    const args = ["--bind", "127.0.0.1", "--port", port, "--dir", this.#folder, "--save", "", ...REDIS_SETTINGS];
-    await this.#launch("redis", "redis-server", args, "Ready to accept connections");
+    const args = ["--bind", "127.0.0.1", "--port", port, "--dir", this.#folder, "--save", ""];
+    await this.#launch("redis", "redis-server", [...args, ...REDIS_SETTINGS.split(" ")], "Ready to accept connections");
     this.env.REDIS_URL = `redis://127.0.0.1:${port}`;
   }
 
