@@ -9,6 +9,7 @@ export const ERRORS = {
   HS_BAD_FORMAT: "Stored bytes are not in a format that this release reads.",
   HS_CANNOT_LISTEN: "A port cannot be opened, or its certificate cannot be read.",
   HS_CALLBACK_ENDED: "A connection was used after its callback had returned or timed out.",
+  HS_CALLBACK_FAILED: "Under the test kit, a callback failed and the test had not allowed it to.",
   HS_TIMEOUT: "A callback ran past `timeoutMs`.",
   HS_CRASH: "A callback ended the thread or the process that ran it.",
   HS_BEHIND_FAILURE: "A frame was parked unhandled, because an earlier event of its connection failed.",

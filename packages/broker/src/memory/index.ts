@@ -45,7 +45,9 @@ export class MemoryBroker implements Broker {
     return lock;
   }
 
-  close(): void {}
+  close(): void {
+    this.#queues.wakeAll();
+  }
 
   #lease({ data, at }: Queued): Job {
     const progress = new Map(data.progress);

@@ -37,6 +37,11 @@ export class Queues {
     return first()?.shift();
   }
 
+  /** Cuts every wait short. */
+  wakeAll(): void {
+    for (const sleeper of this.#sleepers) sleeper.wake();
+  }
+
   #list(queue: string): Queued[] {
     const list = this.waiting.get(queue) ?? [];
     this.waiting.set(queue, list);

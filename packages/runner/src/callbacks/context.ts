@@ -1,4 +1,4 @@
-import type { App } from "@halfsync/app";
+import type { App, Frame } from "@halfsync/app";
 import type { LogLevel } from "@halfsync/host";
 import type { Buckets } from "@halfsync/host/buckets";
 import type { Clock } from "@halfsync/host/clock";
@@ -11,11 +11,19 @@ export interface Runnable {
   advance(until: number): void;
 }
 
+/** Is told of attempts as they go. The test kit has one. */
+export interface Witness {
+  /** A callback returned a promise. It has ended once the attempt is sealed. */
+  onAwait(protocol: string, frame: Frame, attempt: { readonly isSealed: boolean }): void;
+  onFailure(protocol: string, frame: Frame, error: Error): void;
+}
+
 /** What the runs on one thread share. */
 export interface Context {
   readonly app: App;
   readonly clock: Clock;
   readonly probe: Probe;
+  readonly witness: Witness | undefined;
   readonly callbackTime: Buckets;
   readonly queueWait: Buckets;
   /** Completions are attempted one at a time. */

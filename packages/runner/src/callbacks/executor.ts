@@ -5,7 +5,7 @@ import { Buckets } from "@halfsync/host/buckets";
 import type { Clock } from "@halfsync/host/clock";
 import type { FromCallbacks, SharedCells, ToCallbacks } from "../messages.ts";
 import { Probe, PULSE_MS } from "../probe.ts";
-import type { Context, Runnable } from "./context.ts";
+import type { Context, Runnable, Witness } from "./context.ts";
 import { forLog } from "./failure.ts";
 import type { OpenJob } from "./job.ts";
 import { openJob } from "./open-job.ts";
@@ -24,6 +24,7 @@ export class Executor implements Context {
   readonly completions = new Turnstile();
   readonly suspects = new Turnstile();
   time = 0;
+  witness: Witness | undefined;
   readonly #post: (message: FromCallbacks) => void;
   readonly #onStopped: () => void;
   readonly #jobs = new Map<number, OpenJob>();

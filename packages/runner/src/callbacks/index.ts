@@ -1,2 +1,3 @@
+export type { Witness } from "./context.ts";
 export { Executor } from "./executor.ts";
 export { serveCallbacks } from "./serve.ts";

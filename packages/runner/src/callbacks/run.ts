@@ -145,6 +145,7 @@ export abstract class Run implements Runnable {
     const { context } = this.job;
     context.probe.leave();
     context.time = performance.now();
+    context.witness?.onAwait(this.protocolName, this.frame(attempt), attempt);
     return new Promise((resolve) => {
       const end = (value: unknown, error?: Error) => {
         if (attempt.isSealed) return;
@@ -185,6 +186,7 @@ export abstract class Run implements Runnable {
 
   #fail(attempt: Attempt, error: Error): Step {
     const { context } = this.job;
+    context.witness?.onFailure(this.protocolName, this.frame(attempt), error);
     this.outbox.discard();
     if (this.undo(error)) return;
     const frame = this.frame(attempt);
