@@ -1,0 +1,4 @@
+export { type CodecExample, checkCodec } from "@halfsync/codecs/check";
+export type { TestClient } from "./client.ts";
+export type { Closure, ConnectOptions, Failure, LogLine, ParkedEvent, TestOptions } from "./options.ts";
+export { startApp, type TestServer } from "./server.ts";

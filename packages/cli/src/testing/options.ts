@@ -1,0 +1,73 @@
+import type { CloseReason, TlsInfo, UpgradeRequest } from "@halfsync/app";
+
+/** What {@link startApp} takes. */
+export interface TestOptions {
+  /** Runs every callback twice, as after a worker's crash: same `frame.id`, same starting state, effects once. */
+  twice?: boolean;
+  /** Lets callbacks fail, to test retries, `onError` and parking. Otherwise the first failure fails the test. */
+  allowErrors?: boolean;
+  /** How long to wait, in real time, for a reply or for a callback that awaits: 2,000 unless told otherwise. */
+  waitMs?: number;
+  /** Where the test's clock starts, in milliseconds since 1970: the present unless told otherwise. */
+  now?: number;
+}
+
+/** Who connects, and how. `url`, `headers` and `subprotocols` are a WebSocket's request to upgrade. */
+export interface ConnectOptions extends Partial<UpgradeRequest> {
+  /** That of the protocol's first listener, unless told otherwise. */
+  transport?: "tcp" | "websocket";
+  /** `127.0.0.1` unless told otherwise. */
+  remoteAddress?: string;
+  /** What `conn.tls` shows: from the start, or on a listener with `startTls`, after `conn.startTls()`. */
+  tls?: TlsInfo;
+}
+
+/** How a connection ended. */
+export interface Closure {
+  /** What `onClose` is told; or `"refused"` if there was no room, or `onUpgrade` said no. */
+  reason: CloseReason | "refused";
+  /** The WebSocket close code that the callback gave. */
+  code?: number;
+  /** The WebSocket close reason that the callback gave. */
+  text?: string;
+}
+
+/** An attempt at a callback that threw or timed out, or at a frame that cannot be decoded. */
+export interface Failure {
+  /** The protocol's name. */
+  protocol: string;
+  /** Its `frame.id`. */
+  id: string;
+  /** Counts from 1. */
+  attempt: number;
+  /** What was thrown. */
+  error: Error;
+}
+
+/** An event that was given up on, and kept for an operator. */
+export interface ParkedEvent {
+  /** Its `frame.id`. */
+  id: string;
+  /** `"frame"`, or the callback's own kind, such as `"open"` or `"timer"`. */
+  kind: string;
+  /** The protocol's name. */
+  protocol: string;
+  /** The connection's id; empty for a completion. */
+  connection: string;
+  /** How often it was tried. */
+  attempts: number;
+  /** Why it was parked. */
+  error: { name: string; code: string | undefined; message: string };
+  /** The frame's bytes, framing included. */
+  payload: Buffer;
+}
+
+/** What a deployment would have logged. */
+export interface LogLine {
+  /** How serious it is. */
+  level: "debug" | "info" | "warn" | "error";
+  /** What happened. */
+  message: string;
+  /** To what, and why. */
+  fields: object;
+}
