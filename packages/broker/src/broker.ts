@@ -1,4 +1,5 @@
 import type { ParkedStore } from "./parked-store.ts";
+import type { Status, Summary } from "./status/status.ts";
 import type { Mail } from "./wire/mail.ts";
 import type { ParkedEvents } from "./wire/parked.ts";
 import type { ProgressField } from "./wire/progress.ts";
@@ -14,6 +15,10 @@ export interface Broker {
   gateway(listener: GatewayListener): GatewayPort;
   poller(): Poller;
   lock(name: string): Lock;
+  /** Tries once to tell others of this process, or to withdraw it. A summary that is not renewed lapses. */
+  announce(summary: Summary | undefined): Promise<void>;
+  /** Reads the whole deployment. It rejects while the broker is away. */
+  status(): Promise<Status>;
   close(): void;
 }
 

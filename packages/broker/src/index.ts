@@ -1,5 +1,8 @@
 export type * from "./broker.ts";
 export type { ParkedEvent, ParkedStore } from "./parked-store.ts";
+export * from "./status/diagnosis.ts";
+export * from "./status/status.ts";
+export { conditionOf, counted, duration, memoryUse } from "./status/words.ts";
 export * from "./wire/address.ts";
 export * from "./wire/answer.ts";
 export * from "./wire/batch.ts";

@@ -8,6 +8,7 @@ import { readSettings } from "@halfsync/host/settings";
 import { exposeMember, startMember } from "@halfsync/lf";
 import { Runner, spawnThread } from "@halfsync/runner";
 import { startWorker } from "@halfsync/worker";
+import { announce } from "./announce.ts";
 import { findApp, loadApp } from "./load-app.ts";
 
 export type Role = "start" | "gateway" | "worker" | "completer" | "lf";
@@ -21,7 +22,9 @@ export async function runRole(role: Role, app: string): Promise<void> {
   const host = new Host(role, readSettings(process.env));
   const broker = openBroker(role, host);
   const services = await Promise.race([WIRING[role](host, broker, appPath), broker.refusal]);
+  const withdraw = announce(role, host, broker, services);
   await Promise.race([host.run(services), broker.refusal]);
+  await withdraw();
   broker.close();
 }
 

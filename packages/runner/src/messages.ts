@@ -6,6 +6,7 @@ export interface SharedCells {
   probe: Int32Array;
   callbackTime: Float64Array;
   queueWait: Float64Array;
+  loopLag: Float64Array;
 }
 
 /** What a commit's callbacks came to. It is counted once the commit has been applied. */

@@ -1,9 +1,10 @@
 const TURNS = 0;
 const STEPS = 1;
-const JOB = 2;
-const RUN = 3;
-const OFFSET = 4;
-const ATTEMPT = 5;
+const BACKING_OFF = 2;
+const JOB = 3;
+const RUN = 4;
+const OFFSET = 5;
+const ATTEMPT = 6;
 
 /** The callback thread turns its loop at least this often, and is looked at as often. */
 export const PULSE_MS = 50;
@@ -12,7 +13,7 @@ export const PULSE_MS = 50;
 export class Probe {
   readonly cells: Int32Array;
 
-  constructor(cells: Int32Array = new Int32Array(new SharedArrayBuffer(6 * 4))) {
+  constructor(cells: Int32Array = new Int32Array(new SharedArrayBuffer(7 * 4))) {
     this.cells = cells;
   }
 
@@ -30,6 +31,15 @@ export class Probe {
   get running(): { job: number; run: number; offset: number; attempt: number } | undefined {
     const [job = 0, run = 0, offset = 0, attempt = 0] = this.cells.slice(JOB);
     return job === 0 ? undefined : { job, run, offset, attempt };
+  }
+
+  /** Runs that are waiting to retry. */
+  get backingOff(): number {
+    return Atomics.load(this.cells, BACKING_OFF);
+  }
+
+  countBackOff(change: 1 | -1): void {
+    (this.cells[BACKING_OFF] as number) += change;
   }
 
   turn(): void {

@@ -1,4 +1,4 @@
-import { inputQueue, type Job } from "@halfsync/broker";
+import { type Activity, inputQueue, type Job } from "@halfsync/broker";
 import { toError } from "@halfsync/errors";
 import type { Log, Metrics, Service } from "@halfsync/host";
 import { sleep, within } from "@halfsync/host/clock";
@@ -57,6 +57,27 @@ export class Runner implements Service {
   expose(metrics: Metrics): void {
     this.stats.expose(metrics);
     metrics.gauge("runs_in_progress", "Runs that this process has taken and not finished.", [], () => this.runs);
+    metrics.gauge("runs_backing_off", "Runs that are waiting to retry.", [], () => this.activity().backingOff);
+    metrics.gauge("callback_blocked_seconds", "Time since the callback thread's loop last turned, or 0.", [], () => {
+      return this.activity().blockedMs / 1000;
+    });
+  }
+
+  /** Its part of the process's summary. */
+  activity() {
+    const { stats } = this;
+    const threads = [...this.#threads];
+    return {
+      protocols: this.#thread?.protocols ?? [],
+      runs: this.runs,
+      backingOff: threads.reduce((sum, thread) => sum + thread.backingOff, 0),
+      blockedMs: Math.max(0, ...threads.map((thread) => thread.blockedMs)),
+      totals: {
+        handled: stats.total("frames"),
+        completions: stats.total("completions"),
+        retries: stats.total("retries"),
+      },
+    } satisfies Partial<Activity>;
   }
 
   /** The queues of the app's protocols, each time with another in front, so that none starves. */

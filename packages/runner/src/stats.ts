@@ -6,6 +6,7 @@ import { emptyTally, type Tally } from "./messages.ts";
 export class RunnerStats {
   readonly callbackTime = new Buckets();
   readonly queueWait = new Buckets();
+  readonly loopLag = new Buckets();
   leasesLost = 0;
   threadsReplaced = 0;
   /** By protocol; completions are under the empty name. */
@@ -29,7 +30,8 @@ export class RunnerStats {
     const byProtocol = (name: string, what: keyof Tally, help: string) =>
       metrics.counter(name, help, ["protocol"], (): Reading => {
         const rows = [...this.#tallies].filter(([protocol, tally]) => protocol !== "" || tally[what] > 0);
-        return rows.map(([protocol, tally]) => [{ protocol }, tally[what]]);
+        // The protocols are not known until the app has loaded.
+        return rows.length === 0 ? 0 : rows.map(([protocol, tally]) => [{ protocol }, tally[what]]);
       });
     byProtocol("frames_handled_total", "frames", "Frames whose callback succeeded and was committed.");
     byProtocol(
@@ -48,6 +50,12 @@ export class RunnerStats {
       "Callback threads that crashed or were stuck.",
       [],
       () => this.threadsReplaced,
+    );
+    metrics.histogram(
+      "callback_loop_lag_seconds",
+      "Lateness of a timer on the callback thread.",
+      [],
+      () => this.loopLag,
     );
     metrics.histogram("callback_duration_seconds", "Time of each attempt at a callback.", [], () => this.callbackTime);
     metrics.histogram(

@@ -37,7 +37,12 @@ export class CallbackThread {
     this.#log = log;
     this.#onChange = onChange;
     this.#handle = spawn(
-      { probe: this.#probe.cells, callbackTime: stats.callbackTime.cells, queueWait: stats.queueWait.cells },
+      {
+        probe: this.#probe.cells,
+        callbackTime: stats.callbackTime.cells,
+        queueWait: stats.queueWait.cells,
+        loopLag: stats.loopLag.cells,
+      },
       { onMessage: (message) => this.#receive(message), onExit: (error) => void this.#onExit(error) },
     );
   }
@@ -59,6 +64,15 @@ export class CallbackThread {
   /** Whether it would begin a new job at once. */
   get isFree(): boolean {
     return this.isRunning && this.#caughtUp === this.#lastJob && this.#watchdog.isResponsive;
+  }
+
+  get backingOff(): number {
+    return this.#probe.backingOff;
+  }
+
+  /** Loading the app does not count. */
+  get blockedMs(): number {
+    return this.#phase === "starting" ? 0 : this.#watchdog.blockedMs;
   }
 
   holds(queue: string): boolean {

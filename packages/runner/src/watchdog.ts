@@ -24,6 +24,11 @@ export class Watchdog {
     return this.#ticksWithoutTurn < 2;
   }
 
+  /** For how long its loop has not turned. A single tick without a turn is only two timers out of step. */
+  get blockedMs(): number {
+    return this.isResponsive ? 0 : this.#ticksWithoutTurn * PULSE_MS;
+  }
+
   stop(): void {
     clearInterval(this.#timer);
   }

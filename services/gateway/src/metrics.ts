@@ -1,13 +1,27 @@
+import type { Activity } from "@halfsync/broker";
 import type { Metrics, Reading } from "@halfsync/host";
 import type { Gateway } from "./connections/gateway.ts";
 import type { GatewayStats, ProtocolStats } from "./stats.ts";
 
 /** How long the oldest event that is not yet committed has waited, in milliseconds. */
-export function oldestWaitMs({ connections, clock }: Gateway): number {
+function oldestWaitMs({ connections, clock }: Gateway): number {
   const now = clock.now();
   return now - connections.values().reduce((oldest, { inbox }) => Math.min(oldest, inbox.segments[0]?.at ?? now), now);
 }
 
+/** A gateway's part of its process's summary. */
+export function activityOf({ protocols }: GatewayStats, gateway: Gateway): Partial<Activity> {
+  const sum = (what: "connections" | "frames") => protocols.values().reduce((total, its) => total + its[what], 0);
+  return {
+    protocols: [...protocols.keys()],
+    connections: sum("connections"),
+    paused: gateway.budget.paused.size,
+    oldestFrameMs: oldestWaitMs(gateway),
+    totals: { received: sum("frames") },
+  };
+}
+
+/** The metrics of this gateway alone. Those of the whole deployment are in `status/metrics.ts`. */
 export function exposeGateway(metrics: Metrics, stats: GatewayStats, gateway: () => Gateway): void {
   const each =
     <T>(read: (stats: ProtocolStats) => T) =>

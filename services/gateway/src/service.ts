@@ -1,16 +1,23 @@
 import type { Server } from "node:net";
 import type { App } from "@halfsync/app";
-import type { Broker } from "@halfsync/broker";
+import type { Activity, Broker } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
 import { systemClock } from "@halfsync/host/clock";
 import { drain } from "./connections/drain.ts";
 import { Gateway } from "./connections/gateway.ts";
-import { exposeGateway } from "./metrics.ts";
+import { activityOf, exposeGateway } from "./metrics.ts";
 import { GatewayStats } from "./stats.ts";
+import { Lookout } from "./status/lookout.ts";
+import { exposeDeployment } from "./status/metrics.ts";
 import { listen } from "./transports/listener.ts";
 
 /** Opens the app's ports, and serves them until the host stops. Then it drains for `drainMs` at most. */
-export async function startGateway(host: Host, app: App, broker: Broker, drainMs: number): Promise<Service> {
+export async function startGateway(
+  host: Host,
+  app: App,
+  broker: Broker,
+  drainMs: number,
+): Promise<Service & { activity(): Partial<Activity> }> {
   const { settings, log } = host;
   const stats = new GatewayStats();
   const open = (): Gateway =>
@@ -28,6 +35,8 @@ export async function startGateway(host: Host, app: App, broker: Broker, drainMs
     });
   let gateway = open();
   exposeGateway(host.metrics, stats, () => gateway);
+  const lookout = new Lookout(broker);
+  exposeDeployment(host.metrics, lookout, Object.keys(app.protocols));
 
   const servers: Server[] = [];
   for (const [name, protocol] of Object.entries(app.protocols)) {
@@ -40,5 +49,9 @@ export async function startGateway(host: Host, app: App, broker: Broker, drainMs
     await drain(gateway, drainMs);
   }
 
-  return { ready: () => broker.isConnected && gateway.port.isRegistered, done: serve() };
+  return {
+    ready: () => broker.isConnected && gateway.port.isRegistered,
+    activity: () => activityOf(stats, gateway),
+    done: serve(),
+  };
 }

@@ -1,10 +1,12 @@
 import type { Broker, Commit, GatewayListener, GatewayPort, Job, Lock, Poller } from "../broker.ts";
+import type { Status, Summary } from "../status/status.ts";
 import { inputQueue, randomId } from "../wire/ids.ts";
 import type { ProgressField } from "../wire/progress.ts";
 import { MemoryLock } from "./lock.ts";
 import { MemoryParked } from "./parked.ts";
 import { PostOffice } from "./post-office.ts";
 import { type Queued, Queues } from "./queues.ts";
+import { MemoryStatus } from "./status.ts";
 
 /** The broker of `halfsync start` and the test kit. It dies with its gateway, so it keeps nothing for a reaper. */
 export class MemoryBroker implements Broker {
@@ -13,7 +15,8 @@ export class MemoryBroker implements Broker {
   readonly parked = new MemoryParked();
   readonly #queues = new Queues();
   readonly #postOffice = new PostOffice(this.#queues);
-  readonly #locks = new Map<string, Lock>();
+  readonly #locks = new Map<string, MemoryLock>();
+  readonly #status = new MemoryStatus(this.#queues, this.#locks);
 
   gateway(listener: GatewayListener): GatewayPort {
     const id = randomId();
@@ -49,25 +52,26 @@ export class MemoryBroker implements Broker {
     this.#queues.wakeAll();
   }
 
-  #lease({ data, at }: Queued): Job {
+  #lease(queued: Queued): Job {
+    const { data, at } = queued;
+    const { active } = this.#queues;
     const progress = new Map(data.progress);
     const record = (fields: ProgressField[]) => {
       for (const [name, value] of fields) progress.set(name, value);
     };
-    let isHeld = true;
+    active.add(queued);
     return {
       data,
       onLost: undefined,
       commit: async (commit) => {
-        if (!isHeld) return false;
-        isHeld = !commit.isLast;
+        if (!active.has(queued)) return false;
+        if (commit.isLast) active.delete(queued);
         record(commit.progress);
         this.#apply(commit);
         return true;
       },
       handBack: async (fields = []) => {
-        if (!isHeld) return;
-        isHeld = false;
+        if (!active.delete(queued)) return;
         record(fields);
         this.#queues.putBack({ data: { ...data, progress: [...progress] }, at });
       },

@@ -12,6 +12,14 @@ export class MemoryLock implements Lock {
     this.#name = name;
   }
 
+  get isHeld(): boolean {
+    return this.#holder !== undefined;
+  }
+
+  get turns(): number {
+    return this.#fence;
+  }
+
   async acquire(signal: AbortSignal): Promise<Lease | undefined> {
     while (this.#holder && !signal.aborted) await once(this.#releases, "release", { signal }).catch(() => {});
     if (signal.aborted) return undefined;

@@ -12,6 +12,8 @@ export interface Queued {
 /** Named first-in, first-out queues. */
 export class Queues {
   readonly waiting = new Map<string, Queued[]>();
+  /** Jobs that are taken and not finished, in the order taken. */
+  readonly active = new Set<Queued>();
   readonly #sleepers = new Set<{ names: string[]; wake(): void }>();
 
   add(queue: string, payload: Uint8Array, isReplay = false): void {

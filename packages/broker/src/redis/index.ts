@@ -1,5 +1,6 @@
 import type { Log } from "@halfsync/host";
 import type { Broker, GatewayListener, GatewayPort, Lock, Poller } from "../broker.ts";
+import type { Status, Summary } from "../status/status.ts";
 import { dialer } from "./dial.ts";
 import { RedisGatewayPort } from "./gateway-port.ts";
 import { HeldJobs } from "./jobs.ts";
@@ -8,6 +9,7 @@ import { RedisLock } from "./lock.ts";
 import { RedisParked } from "./parked.ts";
 import { RedisPoller } from "./poller.ts";
 import { Reaper } from "./reaper.ts";
+import { Membership, readStatus } from "./status.ts";
 import { Vetting } from "./vetting.ts";
 
 /** The broker that keeps the promises: BullMQ queues, a stream for each gateway, and Lua for each atomic step. */
@@ -21,6 +23,7 @@ export class RedisBroker implements Broker {
   readonly #vetting: Vetting;
   readonly #held: HeldJobs;
   readonly #reaper: Reaper;
+  readonly #membership: Membership;
 
   constructor(url: string, prefix: string, log: Log) {
     const dial = dialer(url);
@@ -34,6 +37,7 @@ export class RedisBroker implements Broker {
     this.#vetting = new Vetting(this.#link, log);
     this.parked = new RedisParked(this.#link);
     this.#held = new HeldJobs(this.#link);
+    this.#membership = new Membership(this.#link);
     this.#reaper = new Reaper(this.#link, log);
   }
 
@@ -54,7 +58,15 @@ export class RedisBroker implements Broker {
   }
 
   lock(name: string): Lock {
-    return new RedisLock(this.#openLink(), name);
+    return new RedisLock(this.#openLink(), name, this.#membership.id);
+  }
+
+  announce(summary: Summary | undefined): Promise<void> {
+    return this.#membership.announce(summary);
+  }
+
+  status(): Promise<Status> {
+    return readStatus(this.#link);
   }
 
   close(): void {

@@ -11,11 +11,12 @@ const WAIT_SECONDS = 1;
 export class RedisLock implements Lock {
   readonly #link: Link;
   readonly #name: string;
-  readonly #owner = randomId();
+  readonly #owner: string;
   #hasAsked = false;
 
-  /** The link is the lock's alone, since it blocks. */
-  constructor(link: Link, name: string) {
+  /** The link is the lock's alone, since it blocks. Tokens begin with `member`, so that the status can name a holder. */
+  constructor(link: Link, name: string, member: string) {
+    this.#owner = `${member}-${randomId()}`;
     this.#link = link;
     this.#name = name;
   }

@@ -7,6 +7,7 @@ import { COMPLETION_QUEUE } from "../wire/ids.ts";
  * All that empties the queues may, or a full Redis would never drain.
  */
 const SCRIPTS = {
+  announce: true,
   audit: true,
   bury: true,
   commit: true,
@@ -21,6 +22,7 @@ const SCRIPTS = {
   patrol: true,
   renew: true,
   report: true,
+  status: true,
   store: false,
   take: true,
   unpark: true,

@@ -23,3 +23,8 @@ export function inputQueue(protocol: string): string {
 }
 
 export const COMPLETION_QUEUE = `completions-v${FORMAT}`;
+
+/** The protocol whose batches a queue holds, in whichever format. Nothing for a completion queue. */
+export function protocolOfQueue(queue: string): string | undefined {
+  return /^input-v\d+-(.*)$/.exec(queue)?.[1];
+}

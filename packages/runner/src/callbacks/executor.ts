@@ -29,7 +29,9 @@ export class Executor implements Context {
   readonly #onStopped: () => void;
   readonly #jobs = new Map<number, OpenJob>();
   readonly #changed = new Set<OpenJob>();
-  readonly #pulse = setInterval(() => this.probe.turn(), PULSE_MS);
+  readonly #pulse = setInterval(() => this.#beat(), PULSE_MS);
+  readonly #loopLag: Buckets;
+  #beatAt = performance.now();
   #ready: Runnable[] = [];
   #next = 0;
   #sliceEnd = 0;
@@ -53,6 +55,7 @@ export class Executor implements Context {
     this.probe = new Probe(cells.probe);
     this.callbackTime = new Buckets(cells.callbackTime);
     this.queueWait = new Buckets(cells.queueWait);
+    this.#loopLag = new Buckets(cells.loopLag);
     this.#post = post;
     this.#onStopped = onStopped;
   }
@@ -111,6 +114,13 @@ export class Executor implements Context {
 
   log(level: LogLevel, fields: object, message: string): void {
     this.#post({ type: "log", level, fields, message });
+  }
+
+  #beat(): void {
+    const now = performance.now();
+    this.#loopLag.observe(now - this.#beatAt - PULSE_MS);
+    this.#beatAt = now;
+    this.probe.turn();
   }
 
   #work(): void {

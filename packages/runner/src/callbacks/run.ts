@@ -208,12 +208,14 @@ export abstract class Run implements Runnable {
     const { job } = this;
     job.pending.tally.retries++;
     job.backingOff++;
+    job.context.probe.countBackOff(1);
     job.touch(this);
     return new Promise((resolve) => {
       const cancel = job.context.clock.after(Math.min(delayMs, LONGEST_TIMER_MS), () => this.interrupt());
       this.#interrupt = () => {
         cancel();
         job.backingOff--;
+        job.context.probe.countBackOff(-1);
         this.#interrupt = undefined;
         resolve();
       };

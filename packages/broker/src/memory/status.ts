@@ -1,0 +1,43 @@
+import { byName, type LockStatus, type Status, type Summary } from "../status/status.ts";
+import { COMPLETION_QUEUE, randomId } from "../wire/ids.ts";
+import type { MemoryLock } from "./lock.ts";
+import type { Queued, Queues } from "./queues.ts";
+
+/** The status of a deployment that is one process. */
+export class MemoryStatus {
+  readonly #id = randomId();
+  readonly #queues: Queues;
+  readonly #locks: ReadonlyMap<string, MemoryLock>;
+  #summary: Summary | undefined;
+
+  constructor(queues: Queues, locks: ReadonlyMap<string, MemoryLock>) {
+    this.#queues = queues;
+    this.#locks = locks;
+  }
+
+  announce(summary: Summary | undefined): void {
+    this.#summary = summary;
+  }
+
+  read(parked: number): Status {
+    const { waiting, active } = this.#queues;
+    const members = this.#summary ? [{ id: this.#id, ...this.#summary, silentMs: 0 }] : [];
+    const names = new Set([COMPLETION_QUEUE, ...waiting.keys(), ...members.flatMap(({ fills }) => fills)]);
+    const taken = Map.groupBy(active, ({ data }) => data.queue);
+    const age = (jobs: Queued[] = []) => (jobs[0] ? Date.now() - jobs[0].at : 0);
+    const queues = [...names].map((name) => ({
+      name,
+      waiting: waiting.get(name)?.length ?? 0,
+      active: taken.get(name)?.length ?? 0,
+      oldestWaitingMs: age(waiting.get(name)),
+      oldestActiveMs: age(taken.get(name)),
+    }));
+    const [leader, completer] = [this.#lock("leader"), this.#lock("completer")];
+    return { members, queues: queues.sort(byName), leader, completer, parked, redis: null };
+  }
+
+  #lock(name: string): LockStatus {
+    const lock = this.#locks.get(name);
+    return { holder: lock?.isHeld ? this.#id : null, turns: lock?.turns ?? 0 };
+  }
+}

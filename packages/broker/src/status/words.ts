@@ -1,0 +1,46 @@
+import { ANNOUNCE_MS, type Member, type Status } from "./status.ts";
+
+/** A callback thread that has not turned for this long is called blocked. */
+export const BLOCKED_MS = 1000;
+
+/** A number and its noun, as in "1 frame" or "1,200 frames". */
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+}
+
+/** A time in the one unit that suits it. */
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 120_000) return `${Math.floor(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${Math.floor(ms / 60_000)} min`;
+  return ms < 172_800_000 ? `${Math.floor(ms / 3_600_000)} h` : `${Math.floor(ms / 86_400_000)} days`;
+}
+
+/** Redis's memory, and its limit. */
+export function memoryUse({ usedBytes, maxBytes }: NonNullable<Status["redis"]>): string {
+  const mib = (bytes: number) => `${Math.round(bytes / 2 ** 20).toLocaleString("en")} MiB`;
+  if (maxBytes === 0) return `${mib(usedBytes)}, no limit`;
+  return `${mib(usedBytes)} of ${mib(maxBytes)} (${Math.floor((100 * usedBytes) / maxBytes)}%)`;
+}
+
+/** What an operator needs to find the process. */
+export function nameOf({ role, host, pid }: Member): string {
+  return `${role} ${host} (pid ${pid})`;
+}
+
+/** Whether it has missed an announcement. */
+export function isSilent(member: Member): boolean {
+  return member.silentMs > 2 * ANNOUNCE_MS;
+}
+
+/** The one thing most worth knowing about a member, and whether that is trouble. */
+export function conditionOf(member: Member, { leader, completer }: Status): { text: string; isTrouble: boolean } {
+  const trouble = (text: string) => ({ text, isTrouble: true });
+  const fine = (text: string) => ({ text, isTrouble: false });
+  if (isSilent(member)) return trouble(`silent ${duration(member.silentMs)}`);
+  if (member.blockedMs >= BLOCKED_MS) return trouble(`blocked ${duration(member.blockedMs)}`);
+  if (member.state !== "ready") return fine(member.state);
+  if (member.role === "lf") return fine(leader.holder === member.id ? "leader" : "follower");
+  if (member.role === "completer") return fine(completer.holder === member.id ? "active" : "standby");
+  return fine("ready");
+}

@@ -1,0 +1,72 @@
+import { hostname } from "node:os";
+import {
+  type Activity,
+  ANNOUNCE_MS,
+  type Broker,
+  COMPLETION_QUEUE,
+  type Counts,
+  inputQueue,
+  type Summary,
+} from "@halfsync/broker";
+import type { Host, Service } from "@halfsync/host";
+import { sleep, within } from "@halfsync/host/clock";
+import manifest from "../../../package.json" with { type: "json" };
+
+/** A service, which may have something to say about its process. */
+export type Part = Service & { activity?(): Partial<Activity> };
+
+/** Until it is ready, a process announces itself this often, so that it is seen soon after. */
+const STARTING_MS = 250;
+/** A summary lapses by itself, so an exit hardly waits to withdraw it. */
+const WITHDRAW_MS = 100;
+
+const NOTHING: Counts = { received: 0, handled: 0, completions: 0, retries: 0 };
+const IDLE = { protocols: [], connections: 0, paused: 0, oldestFrameMs: 0, runs: 0, backingOff: 0, blockedMs: 0 };
+
+/** Keeps this process among the broker's members. Returns the function that withdraws it. */
+export function announce(role: Summary["role"], host: Host, broker: Broker, parts: Part[]): () => Promise<unknown> {
+  const withdrawn = new AbortController();
+
+  async function repeat(): Promise<void> {
+    let summary: Summary | undefined;
+    while (!withdrawn.signal.aborted) {
+      summary = summarize(role, host, parts, summary);
+      await broker.announce(summary);
+      const isSettled = summary.state === "ready" && broker.isConnected;
+      await sleep(isSettled ? ANNOUNCE_MS : STARTING_MS, isSettled ? host.stopping : withdrawn.signal);
+    }
+  }
+
+  void repeat();
+  return () => {
+    withdrawn.abort();
+    return within(WITHDRAW_MS, broker.announce(undefined));
+  };
+}
+
+function summarize(role: Summary["role"], host: Host, parts: Part[], last: Summary | undefined): Summary {
+  const reports = parts.map((part) => part.activity?.());
+  const activity: Activity = Object.assign({}, IDLE, ...reports);
+  const totals: Counts = Object.assign({}, NOTHING, ...reports.map((report) => report?.totals));
+  const uptimeMs = Math.round(performance.now());
+  const seconds = Math.max(uptimeMs - (last?.uptimeMs ?? 0), 1) / 1000;
+  const perSecond = { ...NOTHING };
+  for (const name of Object.keys(NOTHING) as (keyof Counts)[]) {
+    perSecond[name] = Math.round((10 * (totals[name] - (last?.totals[name] ?? 0))) / seconds) / 10;
+  }
+  const input = activity.protocols.map(inputQueue);
+  const both = [...input, COMPLETION_QUEUE];
+  return {
+    role,
+    state: host.stopping.aborted ? "stopping" : parts.every((part) => part.ready()) ? "ready" : "starting",
+    host: hostname(),
+    pid: process.pid,
+    version: manifest.version,
+    uptimeMs,
+    ...activity,
+    fills: role === "gateway" || role === "start" ? input : [],
+    takes: { gateway: [], worker: input, completer: [COMPLETION_QUEUE], lf: both, start: both }[role],
+    totals,
+    perSecond,
+  };
+}
