@@ -4,6 +4,7 @@ import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { addInitCommand } from "./commands/init.ts";
 import { addRoleCommands } from "./commands/roles.ts";
+import { addStatusCommand } from "./commands/status.ts";
 
 const program = new Command("halfsync")
   .description(`${manifest.description}.`)
@@ -13,6 +14,7 @@ const program = new Command("halfsync")
 
 addInitCommand(program);
 addRoleCommands(program);
+addStatusCommand(program);
 
 try {
   await program.parseAsync();

@@ -48,6 +48,14 @@ export class MemoryBroker implements Broker {
     return lock;
   }
 
+  async announce(summary: Summary | undefined): Promise<void> {
+    this.#status.announce(summary);
+  }
+
+  async status(): Promise<Status> {
+    return this.#status.read(await this.parked.count());
+  }
+
   close(): void {
     this.#queues.wakeAll();
   }

@@ -1,0 +1,53 @@
+import { styleText } from "node:util";
+import { conditionOf, duration, type Finding, type Member, memoryUse, type Status, takersOf } from "@halfsync/broker";
+import { type Cell, printable, table } from "./table.ts";
+
+/** The status for people. The diagnosis comes last, where a terminal leaves it in sight. */
+export function statusReport(status: Status, findings: Finding[]): string {
+  const memory = status.redis ? memoryUse(status.redis) : "none";
+  const store = `Parked frames: ${status.parked.toLocaleString("en")}\nRedis memory:  ${memory}`;
+  const verdict = findings.length === 0 ? styleText("green", "All is well.") : findings.map(advise).join("\n");
+  return [gateways(status), runners(status), queues(status), store, verdict].filter(Boolean).join("\n\n");
+}
+
+const age = (ms: number) => (ms === 0 ? "-" : duration(ms));
+
+function members(status: Status, except: Member["role"][], headings: string[], cells: (member: Member) => Cell[]) {
+  const rows = status.members
+    .filter((member) => !except.includes(member.role))
+    .map((member) => {
+      const { role, host, pid, version, uptimeMs } = member;
+      return [role, host, String(pid), version, duration(uptimeMs), conditionOf(member, status).text, ...cells(member)];
+    });
+  return rows.length === 0 ? "" : table(["ROLE", "HOST", "PID", "VERSION", "UP", "STATE", ...headings], rows);
+}
+
+function gateways(status: Status): string {
+  return members(
+    status,
+    ["worker", "completer", "lf"],
+    ["CONNECTIONS", "PAUSED", "FRAMES/S", "OLDEST FRAME"],
+    (member) => [member.connections, member.paused, member.perSecond.received, age(member.oldestFrameMs)],
+  );
+}
+
+function runners(status: Status): string {
+  return members(status, ["gateway"], ["RUNS", "RETRYING", "FRAMES/S", "COMPLETIONS/S"], (member) => [
+    member.runs,
+    member.backingOff,
+    member.perSecond.handled,
+    member.perSecond.completions,
+  ]);
+}
+
+function queues(status: Status): string {
+  const rows = status.queues.map(({ name, waiting, active, oldestWaitingMs, oldestActiveMs }) => {
+    return [name, takersOf(status, name).length, waiting, age(oldestWaitingMs), active, age(oldestActiveMs)];
+  });
+  return table(["QUEUE", "SERVED BY", "WAITING", "OLDEST", "ACTIVE", "OLDEST"], rows);
+}
+
+function advise({ severity, problem, advice }: Finding): string {
+  const label = severity === "critical" ? styleText("red", "CRITICAL") : styleText("yellow", "WARNING ");
+  return `${label}  ${printable(problem)}\n          ${printable(advice)}`;
+}

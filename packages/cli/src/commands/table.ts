@@ -1,0 +1,20 @@
+/** A number is grouped by thousands and set to the right. Text is set to the left. */
+export type Cell = string | number;
+
+/** Text from elsewhere must not move a terminal's cursor, or start a row of its own. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** Lays out rows under their headings, in columns. */
+export function table(headings: string[], rows: Cell[][]): string {
+  const show = (cell: Cell) => (typeof cell === "number" ? cell.toLocaleString("en") : printable(cell));
+  const lines = [headings, ...rows].map((row) => row.map(show));
+  const columns = headings.map((_, at) => ({
+    width: lines.reduce((widest, line) => Math.max(widest, line[at]?.length ?? 0), 0),
+    isNumeric: rows.some((row) => typeof row[at] === "number"),
+  }));
+  const layOut = (line: string[]) =>
+    columns.map(({ width, isNumeric }, at) => (line[at] ?? "")[isNumeric ? "padStart" : "padEnd"](width));
+  return lines.map((line) => layOut(line).join("  ").trimEnd()).join("\n");
+}
