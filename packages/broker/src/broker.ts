@@ -1,3 +1,4 @@
+import type { ClientListener, ClientPort } from "./client-port.ts";
 import type { ParkedStore } from "./parked-store.ts";
 import type { Status, Summary } from "./status/status.ts";
 import type { Mail } from "./wire/mail.ts";
@@ -13,6 +14,8 @@ export interface Broker {
   readonly parked: ParkedStore;
   /** Registers a gateway, under a new id. */
   gateway(listener: GatewayListener): GatewayPort;
+  /** Opens the way for a client outside, whose id is new. It lasts as long as the broker. */
+  client(id: string, listener: ClientListener): ClientPort;
   poller(): Poller;
   lock(name: string): Lock;
   /** Tries once to tell others of this process, or to withdraw it. A summary that is not renewed lapses. */

@@ -1,4 +1,5 @@
 export type * from "./broker.ts";
+export type * from "./client-port.ts";
 export type { ParkedEvent, ParkedStore } from "./parked-store.ts";
 export * from "./status/diagnosis.ts";
 export * from "./status/status.ts";
@@ -9,6 +10,7 @@ export * from "./wire/batch.ts";
 export { asBuffer, NO_BYTES } from "./wire/bytes.ts";
 export * from "./wire/effects.ts";
 export * from "./wire/ids.ts";
+export * from "./wire/inquiry.ts";
 export * from "./wire/mail.ts";
 export * from "./wire/parcel.ts";
 export type * from "./wire/parked.ts";

@@ -1,4 +1,5 @@
 import type { Broker, Commit, GatewayListener, GatewayPort, Job, Lock, Poller } from "../broker.ts";
+import type { ClientListener, ClientPort } from "../client-port.ts";
 import type { Status, Summary } from "../status/status.ts";
 import { inputQueue, randomId } from "../wire/ids.ts";
 import type { ProgressField } from "../wire/progress.ts";
@@ -31,6 +32,10 @@ export class MemoryBroker implements Broker {
       restore: async () => {},
       leave: async () => this.#postOffice.remove(id),
     };
+  }
+
+  client(id: string, listener: ClientListener): ClientPort {
+    return this.#postOffice.clients.open(id, listener, (mail) => this.#postOffice.post(mail));
   }
 
   poller(): Poller {
@@ -86,9 +91,10 @@ export class MemoryBroker implements Broker {
     };
   }
 
-  #apply({ gateway, entry, mail, parked }: Commit): void {
+  #apply({ gateway, entry, mail, answers, parked }: Commit): void {
     this.#postOffice.post(mail, gateway);
     this.#postOffice.deliver(gateway, entry);
+    for (const [token, answer] of answers) this.#postOffice.clients.answer(token, answer);
     for (const events of parked) this.parked.add(events);
   }
 }

@@ -4,6 +4,7 @@ import { asBuffer } from "../wire/bytes.ts";
 import { COMPLETION_QUEUE } from "../wire/ids.ts";
 import type { Mail } from "../wire/mail.ts";
 import type { Receipt } from "../wire/receipts.ts";
+import { Clients } from "./clients.ts";
 import type { Queues } from "./queues.ts";
 
 interface Merging {
@@ -15,6 +16,7 @@ interface Merging {
 /** Hands entries to gateways, and merges their reports. */
 export class PostOffice {
   readonly gateways = new Map<string, GatewayListener>();
+  readonly clients = new Clients();
   readonly #merging = new Map<string, Merging>();
   readonly #queues: Queues;
 
@@ -65,7 +67,9 @@ export class PostOffice {
     for (const { receipt, parts, owing } of receipts) {
       if (owing.size > 0) continue;
       this.#merging.delete(receipt.id);
-      if (receipt.isQueued) lines.push(`[${parts.join(",")}]`);
+      const line = `[${parts.join(",")}]`;
+      if (receipt.isQueued) lines.push(line);
+      this.clients.reply(receipt.client, line);
     }
     if (lines.length > 0) this.#queues.add(COMPLETION_QUEUE, Buffer.from(lines.join("\n")));
   }

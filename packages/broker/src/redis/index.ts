@@ -1,12 +1,15 @@
 import type { Log } from "@halfsync/host";
 import type { Broker, GatewayListener, GatewayPort, Lock, Poller } from "../broker.ts";
+import type { ClientListener, ClientPort } from "../client-port.ts";
 import type { Status, Summary } from "../status/status.ts";
+import { RedisClientPort } from "./client-port.ts";
 import { dialer } from "./dial.ts";
 import { RedisGatewayPort } from "./gateway-port.ts";
 import { HeldJobs } from "./jobs.ts";
 import { Link } from "./link.ts";
 import { RedisLock } from "./lock.ts";
 import { RedisParked } from "./parked.ts";
+import { Patience } from "./patience.ts";
 import { RedisPoller } from "./poller.ts";
 import { Reaper } from "./reaper.ts";
 import { Membership, readStatus } from "./status.ts";
@@ -15,6 +18,7 @@ import { Vetting } from "./vetting.ts";
 /** The broker that keeps the promises: BullMQ queues, a stream for each gateway, and Lua for each atomic step. */
 export class RedisBroker implements Broker {
   readonly parked: RedisParked;
+  readonly patience: Patience;
   readonly #links = new Set<Link>();
   readonly #openLink: () => Link;
   /** For everything that does not block. */
@@ -36,6 +40,7 @@ export class RedisBroker implements Broker {
     this.#log = log;
     this.#vetting = new Vetting(this.#link, log);
     this.parked = new RedisParked(this.#link);
+    this.patience = new Patience(this.#link, this.#vetting);
     this.#held = new HeldJobs(this.#link);
     this.#membership = new Membership(this.#link);
     this.#reaper = new Reaper(this.#link, log);
@@ -51,6 +56,10 @@ export class RedisBroker implements Broker {
 
   gateway(listener: GatewayListener): GatewayPort {
     return new RedisGatewayPort(this.#openLink, listener, this.#log);
+  }
+
+  client(id: string, listener: ClientListener): ClientPort {
+    return new RedisClientPort(id, listener, this.#link, this.#openLink, this.patience);
   }
 
   poller(): Poller {

@@ -10,6 +10,7 @@ const SCRIPTS = {
   announce: true,
   audit: true,
   bury: true,
+  claim: false,
   commit: true,
   enqueue: false,
   forget: true,
@@ -20,11 +21,14 @@ const SCRIPTS = {
   "lock-release": true,
   "lock-renew": true,
   patrol: true,
+  "post-control": true,
+  "post-mail": false,
   renew: true,
   report: true,
   status: true,
   store: false,
   take: true,
+  unclaim: true,
   unpark: true,
 };
 

@@ -1,6 +1,7 @@
 import type { UpgradeVerdict } from "@halfsync/app";
 import type { Address } from "./address.ts";
 import { FORMAT, NO_BYTES, Reader, Writer } from "./bytes.ts";
+import type { Inquiry } from "./inquiry.ts";
 import { type Parcel, type ParcelBuilder, readParcel } from "./parcel.ts";
 
 /** What a callback asks of its own connection. */
@@ -18,7 +19,8 @@ export type OwnEffect<P = Parcel> =
 /** What a callback, or a client outside, asks of any connections. With a `receipt`, each gateway concerned reports. */
 export type AddressedEffect<P = Parcel> =
   | { op: "send"; to: Address; receipt?: string | undefined; parcel: P }
-  | { op: "kick"; to: Address; reason: "server" | "replaced" };
+  | { op: "kick"; to: Address; reason: "server" | "replaced" }
+  | Inquiry;
 
 export type Effect<P = Parcel> = OwnEffect<P> | AddressedEffect<P>;
 

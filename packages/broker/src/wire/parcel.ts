@@ -1,4 +1,4 @@
-import type { Reader, Writer } from "./bytes.ts";
+import { Reader, Writer } from "./bytes.ts";
 
 /** Messages for the same recipients, end to end, so that a byte stream takes them in one piece. */
 export interface Parcel {
@@ -56,6 +56,13 @@ export class ParcelBuilder {
     writer.uint(marks.length === 0 ? 0 : Buffer.byteLength(this.terminator)).uint(marks.length);
     for (const mark of marks) writer.uint(mark);
   }
+}
+
+/** The parcel as a gateway would receive it. */
+export function sealParcel(builder: ParcelBuilder): Parcel {
+  const writer = new Writer();
+  builder.writeTo(writer);
+  return readParcel(new Reader(writer.finish()));
 }
 
 export function readParcel(reader: Reader): Parcel {

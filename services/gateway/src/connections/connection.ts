@@ -99,11 +99,17 @@ export class Connection {
     return this.#presence;
   }
 
+  /** As `presence`, but it makes none. */
+  get presenceIfAny(): Readonly<Presence> | undefined {
+    return this.#presence;
+  }
+
   /** The transport read bytes of a stream. They are the connection's to keep. */
   onBytes(bytes: Buffer): void {
     if (this.reason !== undefined || this.#isSecuring) return;
     this.activeAt = this.#context.clock.now();
     this.lane.stats.bytesRead += bytes.length;
+    this.lane.tap?.onRead(this, bytes);
     this.lane.stats.frames += this.inbox.read(bytes, this.activeAt);
     this.review();
   }
@@ -113,6 +119,7 @@ export class Connection {
     if (this.reason !== undefined) return;
     this.#assembling = 0;
     this.lane.stats.bytesRead += bytes.length;
+    this.lane.tap?.onRead(this, bytes);
     this.lane.stats.frames++;
     this.raise("frame", bytes);
   }
@@ -165,6 +172,7 @@ export class Connection {
   }
 
   send(parcel: Parcel, isForeign: boolean, delivery?: Delivery): void {
+    this.lane.tap?.onSend(this, parcel);
     this.output.add(parcel, isForeign, delivery);
     this.#context.touch(this);
   }

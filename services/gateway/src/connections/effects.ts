@@ -5,6 +5,7 @@ import {
   parseConnectionId,
   type RunReport,
 } from "@halfsync/broker";
+import { answerInquiry } from "../inquiries/answer.ts";
 import type { Connection } from "./connection.ts";
 import type { Gateway } from "./gateway.ts";
 import { Delivery } from "./receipts.ts";
@@ -49,6 +50,10 @@ function applyOwn(gateway: Gateway, effect: OwnEffect, connection: Connection): 
 function applyAddressed(gateway: Gateway, effect: AddressedEffect, sender: Connection | undefined): void {
   const recipients = find(gateway, effect.to);
   switch (effect.op) {
+    case "list":
+    case "say":
+    case "trace":
+      return answerInquiry(gateway, effect, (to) => find(gateway, to));
     case "kick":
       for (const connection of recipients) connection.kick(effect.reason);
       return;

@@ -1,8 +1,15 @@
 import { DEFAULTS, type Protocol } from "@halfsync/app";
+import type { Parcel } from "@halfsync/broker";
 import type { ProtocolStats } from "../stats.ts";
 import type { Connection } from "./connection.ts";
 import { Directory } from "./directory.ts";
 import { Pace } from "./pace.ts";
+
+/** Sees what a protocol's connections read, and what they are given to write. */
+export interface Tap {
+  onRead(connection: Connection, bytes: Buffer): void;
+  onSend(connection: Connection, parcel: Parcel): void;
+}
 
 /** All that one gateway keeps for one protocol. */
 export class Lane {
@@ -16,6 +23,8 @@ export class Lane {
   readonly pace = new Pace();
   /** Connections that have events and no run in flight, longest waiting first. */
   ready: Connection[] = [];
+  /** Set only while an operator traces. */
+  tap: Tap | undefined;
 
   constructor(name: string, protocol: Protocol, stats: ProtocolStats) {
     this.name = name;

@@ -31,12 +31,12 @@ export class Receipts {
 
 /** One keyed message on its way to this gateway's recipients. */
 export class Delivery {
-  readonly #receipts: Receipts;
+  readonly #receipts: Pick<Receipts, "report">;
   readonly #receipt: string;
   readonly #outcome: Delivered = { written: [], failed: [] };
   #left: number;
 
-  constructor(receipts: Receipts, receipt: string, recipients: number) {
+  constructor(receipts: Pick<Receipts, "report">, receipt: string, recipients: number) {
     this.#receipts = receipts;
     this.#receipt = receipt;
     this.#left = recipients;
