@@ -20,5 +20,15 @@ export {
   type UpgradeRequest,
   type UpgradeVerdict,
 } from "@halfsync/app";
+export {
+  type AskOptions,
+  type Client,
+  type ConnectionInfo,
+  type ConnectOptions,
+  connect,
+  type Outcome,
+  type RemoteRecipients,
+  type WaitOptions,
+} from "@halfsync/client";
 export * from "@halfsync/codecs";
 export { type ErrorCode, HalfsyncError } from "@halfsync/errors";

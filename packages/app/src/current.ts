@@ -5,4 +5,6 @@ export const currentConnection = new AsyncLocalStorage<{
   readonly id: string;
   readonly protocolName: string;
   readonly user: string | undefined;
+  /** A timer that a callback started still sees this store, long after the connection has stopped waiting for it. */
+  readonly isFinished: boolean;
 }>();

@@ -1,0 +1,62 @@
+import { type App, encodeMessage, protocolOf, type Target } from "@halfsync/app";
+import { type Address, ANY_PROTOCOL, ParcelBuilder, toAddress } from "@halfsync/broker";
+import { HalfsyncError, toError } from "@halfsync/errors";
+
+const NAMING = ["connection", "user", "group"];
+const FIELDS = [...NAMING, "except", "protocol"];
+const LARGEST_MESSAGE = 2 ** 26;
+
+/** A message as one protocol writes it, and who is to get it there. */
+export interface Copy {
+  to: Address;
+  parcel: ParcelBuilder;
+}
+
+/** Checks a target. A misspelt field is refused, since ignoring it would reach more connections than were meant. */
+export function addressOf(app: App, target: Target | { protocol?: string }, mayBeEveryone = false): Address {
+  const fields = Object(target) === target ? Object.keys(target) : [String(target)];
+  const stray = fields.find((field) => !FIELDS.includes(field));
+  if (stray !== undefined) {
+    throw new HalfsyncError("HS_BAD_ARGUMENT", `A target has ${FIELDS.join(", ")}; not ${JSON.stringify(stray)}.`);
+  }
+  if (target.protocol !== undefined) protocolOf(app, target.protocol);
+  const isEveryone = mayBeEveryone && fields.every((field) => field === "protocol");
+  return isEveryone ? { protocol: target.protocol ?? ANY_PROTOCOL } : toAddress(target as Target, ANY_PROTOCOL);
+}
+
+/** The address in each protocol that it may mean. */
+export function spread(app: App, to: Address): Address[] {
+  return to.protocol === ANY_PROTOCOL ? Object.keys(app.protocols).map((protocol) => ({ ...to, protocol })) : [to];
+}
+
+/** Encodes a message for each protocol that the address may mean, and whose codec takes it. */
+export function encodeFor(app: App, address: Address, message: unknown): Copy[] {
+  const addresses = spread(app, address);
+  const refusals: string[] = [];
+  const copies = addresses.flatMap((to) => {
+    const { codec } = protocolOf(app, to.protocol);
+    try {
+      return { to, parcel: parcelOf(encodeMessage(codec, message), codec.terminator) };
+    } catch (thrown) {
+      const { message } = toError(thrown);
+      refusals.push(`${to.protocol}: ${message}`);
+      return [];
+    }
+  });
+  if (copies.length > 0) return copies;
+  throw new HalfsyncError("HS_BAD_MESSAGE", `The message cannot be encoded. In ${refusals.join(" In ")}`);
+}
+
+/** The same bytes for each protocol that the address may mean. */
+export function copyFor(app: App, address: Address, bytes: Uint8Array): Copy[] {
+  if (!(bytes instanceof Uint8Array)) {
+    throw new HalfsyncError("HS_BAD_MESSAGE", `write takes bytes, not ${typeof bytes}. Use send for a message.`);
+  }
+  const parcel = parcelOf(Buffer.from(bytes), "");
+  return spread(app, address).map((to) => ({ to, parcel }));
+}
+
+function parcelOf(encoded: string | Uint8Array, terminator: string): ParcelBuilder {
+  if (encoded.length <= LARGEST_MESSAGE) return new ParcelBuilder(terminator, true).add(encoded);
+  throw new HalfsyncError("HS_BAD_MESSAGE", "A message is 64 MiB at most. Send it in parts.");
+}

@@ -1,0 +1,60 @@
+import type { App, Protocols } from "@halfsync/app";
+import type { Broker } from "@halfsync/broker";
+import { HalfsyncError } from "@halfsync/errors";
+import { clientCalls } from "./client.ts";
+import { Exchange } from "./exchange.ts";
+import type { Client, ConnectOptions } from "./types.ts";
+
+/** After this long with no call, the client disconnects until the next, and so lets a script end. */
+const IDLE_MS = 1000;
+
+/**
+ * Makes a client, with which any process can send to an app's connections, close them, list them and ask them.
+ * It connects at its first call.
+ *
+ * @example
+ * const client = connect(app);
+ * await client.to({ user: "ada" }).send("Your order has shipped");
+ */
+export function connect<P extends Protocols>(app: App<P>, options: ConnectOptions = {}): Client<P> {
+  if (!app?.protocols) {
+    throw new HalfsyncError("HS_BAD_APP", "connect takes the app: the default export of the module that roles load.");
+  }
+  const calls = new Set<Promise<unknown>>();
+  let open: { broker: Promise<Broker>; exchange: Exchange } | undefined;
+  let idleTimer: NodeJS.Timeout | undefined;
+  let isClosed = false;
+
+  async function disconnect(): Promise<void> {
+    const closing = open;
+    open = undefined;
+    (await closing?.broker.catch(() => undefined))?.close();
+  }
+
+  async function lend<T>(call: (exchange: Exchange) => Promise<T>): Promise<T> {
+    if (isClosed) throw new HalfsyncError("HS_BAD_ARGUMENT", "This client is closed. Call connect(app) for another.");
+    clearTimeout(idleTimer);
+    if (!open) {
+      // Every callback thread imports this module, and few need a Redis client.
+      const broker = import("./open-redis.ts").then(({ openRedis }) => openRedis(options));
+      open = { broker, exchange: new Exchange(broker) };
+    }
+    const result = call(open.exchange);
+    calls.add(result);
+    try {
+      return await result;
+    } finally {
+      calls.delete(result);
+      if (calls.size === 0) idleTimer = setTimeout(disconnect, IDLE_MS).unref();
+    }
+  }
+
+  return {
+    ...clientCalls(app as App<Protocols> as App, lend),
+    async close() {
+      isClosed = true;
+      await Promise.allSettled(calls);
+      await disconnect();
+    },
+  };
+}

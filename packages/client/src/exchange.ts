@@ -1,0 +1,81 @@
+import {
+  type Address,
+  type Answer,
+  type Broker,
+  type ClientListener,
+  type ClientPort,
+  decodeAnswer,
+  type InquiryReport,
+  type Question,
+  type Receipt,
+  type ReceiptHeader,
+  randomId,
+  receiptFor,
+} from "@halfsync/broker";
+import { HalfsyncError } from "@halfsync/errors";
+import { within } from "@halfsync/host/clock";
+import { Outbox } from "./outbox.ts";
+
+/** Longer than it takes to give up a dead gateway, which settles what it owed. */
+const INQUIRY_MS = 15_000;
+
+/** A receipt that is waited for. Call `forget` when it no longer is. */
+export interface Expected {
+  receipt: Receipt;
+  line: Promise<string>;
+  forget(): void;
+}
+
+/** One client's traffic with a broker: letters go out, and receipts and answers find the calls that wait for them. */
+export class Exchange implements ClientListener {
+  readonly port: Promise<ClientPort>;
+  readonly mail: Outbox;
+  readonly control: Outbox;
+  /** Who waits on each token. */
+  readonly askers = new Map<string, (answer: Answer) => void>();
+  readonly #id = randomId();
+  readonly #expected = new Map<string, (line: string) => void>();
+  #receipts = 0;
+
+  constructor(broker: Broker | Promise<Broker>) {
+    this.port = Promise.resolve(broker).then((opened) => opened.client(this.#id, this));
+    // The outboxes tell each caller.
+    this.port.catch(() => {});
+    this.mail = new Outbox("mail", this.port);
+    this.control = new Outbox("control", this.port);
+  }
+
+  /** A receipt that goes to `onCompletion` if it has a key, and to this client if it is given one. */
+  receipt(to: Address, key: string | undefined, client?: string): Receipt {
+    return receiptFor(to, { id: `${this.#id}-${++this.#receipts}`, key, at: Date.now() }, client);
+  }
+
+  expect(to: Address, key?: string): Expected {
+    const receipt = this.receipt(to, key, this.#id);
+    const line = new Promise<string>((resolve) => this.#expected.set(receipt.id, resolve));
+    return { receipt, line, forget: () => this.#expected.delete(receipt.id) };
+  }
+
+  /** Puts a question to each live gateway that the address concerns. */
+  async inquire<Q extends Question>(to: Address, question: Q): Promise<InquiryReport<Q["op"]>[]> {
+    const { receipt, line, forget } = this.expect(to);
+    try {
+      await this.control.post({ effects: [{ ...question, to, receipt: receipt.id }], receipts: [receipt] });
+      if (await within(INQUIRY_MS, line)) return JSON.parse(await line).slice(1);
+    } finally {
+      forget();
+    }
+    const advice = "If it has died, start a worker, which will give it up.";
+    throw new HalfsyncError("HS_NO_ANSWER", `A gateway has not reported in ${INQUIRY_MS} ms. ${advice}`);
+  }
+
+  onReceipt(line: string): void {
+    const [header]: [ReceiptHeader] = JSON.parse(line);
+    this.#expected.get(header.id)?.(line);
+  }
+
+  onAnswer(blob: Buffer): void {
+    const answer = decodeAnswer(blob);
+    this.askers.get(answer.token)?.(answer);
+  }
+}
