@@ -1,0 +1,13 @@
+import { connections } from "./connections.ts";
+import { failures } from "./failures.ts";
+import { messages } from "./messages.ts";
+import { order } from "./order.ts";
+import { overload } from "./overload.ts";
+import { inEachMode } from "./suite.ts";
+
+inEachMode(
+  (app, mode) => {
+    for (const part of [order, connections, messages, overload, failures]) part(app, mode);
+  },
+  { workers: 3 },
+);
