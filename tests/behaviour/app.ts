@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { defineApp, defineCodec, defineProtocol, lengthPrefixed, lines } from "halfsync";
 
 /** Tests read these lines from the process's output: they show what ran, committed or not. */
-const note = (event, fields = {}) => console.log(JSON.stringify({ event, pid: process.pid, at: Date.now(), ...fields }));
+const note = (event, fields = {}) =>
+  console.log(JSON.stringify({ event, pid: process.pid, at: Date.now(), ...fields }));
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(ms));
 const listen = [{ port: 0 }];
 

@@ -12,7 +12,10 @@ export function connections(app) {
     test("a client that half-closes gets every reply, and onClose sees the last state", async () => {
       const client = await app.client("probe", undefined, { allowHalfOpen: true });
       client.socket.end(`${"count\n".repeat(499)}count`);
-      assert.deepEqual(await client.rest(), range(500).map((n) => String(n + 1)));
+      assert.deepEqual(
+        await client.rest(),
+        range(500).map((n) => String(n + 1)),
+      );
       assert.partialDeepStrictEqual(await app.closeOf(client), { reason: "client", count: 500 });
     });
 
@@ -29,7 +32,11 @@ export function connections(app) {
     test("its own close discards later frames, and counts them", async () => {
       const discarded = await app.deployment.metric("halfsync_frames_discarded_total");
       const client = await app.client();
-      client.send("count", "quit", range(100).map(() => "count"));
+      client.send(
+        "count",
+        "quit",
+        range(100).map(() => "count"),
+      );
       assert.deepEqual(await client.rest(), ["1", "bye"]);
       assert.partialDeepStrictEqual(await app.closeOf(client), { reason: "server", count: 1 });
       await app.reaches("halfsync_frames_discarded_total", discarded + 100);

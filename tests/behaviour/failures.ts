@@ -47,7 +47,11 @@ export function failures(app) {
     test("otherwise the frame and those behind it are parked, and the connection is closed", () =>
       parks(101, async () => {
         const client = await app.client();
-        client.send("count", "fail", range(100).map(() => "count"));
+        client.send(
+          "count",
+          "fail",
+          range(100).map(() => "count"),
+        );
         assert.deepEqual(await client.rest(), ["1", "refused fail"]);
         assert.partialDeepStrictEqual(await app.closeOf(client), { reason: "error", count: 1 });
       }));

@@ -58,7 +58,9 @@ test("of four members only the leader polls, and each leads and works", async (t
   // Between a grant of the lock and its release, every poll is by one client; outside, there is none.
   const pollers = new Set();
   let turn;
-  for (const { client, text } of commands.slice(commands.findIndex(({ text }) => /^"SET" \S+lock:leader"/.test(text)))) {
+  for (const { client, text } of commands.slice(
+    commands.findIndex(({ text }) => /^"SET" \S+lock:leader"/.test(text)),
+  )) {
     if (/^"SET" \S+lock:leader"/.test(text)) turn = {};
     else if (/^"DEL" \S+lock:leader"/.test(text)) turn = undefined;
     else if (/^"(bzpopmin|RPOPLPUSH)"/.test(text)) {
@@ -80,7 +82,8 @@ test("an idle follower sends Redis at most five commands a second, and none abou
   const { deployment } = app;
   await leaderOf(deployment.workers);
   const commands = await monitor(t, deployment.redis);
-  const lastsFor = (seconds, from) => until(`${seconds} s of record`, () => commands.at(-1)?.at - commands[from]?.at > seconds);
+  const lastsFor = (seconds, from) =>
+    until(`${seconds} s of record`, () => commands.at(-1)?.at - commands[from]?.at > seconds);
   await lastsFor(2.5, 0);
   const leadersLinks = new Set(commands.map(({ client }) => client));
   await deployment.add("lf");
@@ -90,7 +93,10 @@ test("an idle follower sends Redis at most five commands a second, and none abou
   await lastsFor(4, from);
   const sent = commands.slice(from).filter(({ client }) => !leadersLinks.has(client));
   assert.ok(sent.length > 0 && sent.length <= 5 * (commands.at(-1).at - commands[from].at), `${sent.length} commands`);
-  assert.deepEqual(sent.filter(({ text }) => /input-v1|completions-v1/.test(text)), []);
+  assert.deepEqual(
+    sent.filter(({ text }) => /input-v1|completions-v1/.test(text)),
+    [],
+  );
 });
 
 test("a leader that is killed, or frozen and thawed, is succeeded, and no answer is repeated", async (t) => {

@@ -66,12 +66,17 @@ export function messages(app, mode) {
       const keys = (client) => range(15).map((n) => `slow-${client.id}-${n}`);
       for (const client of clients) client.send(keys(client).map((key) => `keyed ${key}`));
       for (const client of clients) {
-        const completions = (await client.take(30)).filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
+        const completions = (await client.take(30))
+          .filter((line) => line.startsWith("{"))
+          .map((line) => JSON.parse(line));
         assert.deepEqual(completions.map(({ key }) => key).sort(), keys(client).sort());
         for (const { written } of completions) assert.deepEqual(written, [client.id]);
       }
       const notes = app.notes("completion");
-      assert.deepEqual(notes.filter((note) => note.overlaps > 0), []);
+      assert.deepEqual(
+        notes.filter((note) => note.overlaps > 0),
+        [],
+      );
       if (mode === "hsha") assert.equal(new Set(notes.map((note) => note.pid)).size, 1);
     });
 

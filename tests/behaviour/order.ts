@@ -25,7 +25,10 @@ export function order(app) {
       );
       assert.equal(pids.size, app.deployment.workers.length);
 
-      assert.deepEqual(waiters.flatMap((waiter) => waiter.lines), []);
+      assert.deepEqual(
+        waiters.flatMap((waiter) => waiter.lines),
+        [],
+      );
       open();
       for (const waiter of waiters) assert.deepEqual(await waiter.take(2), ["passed", "1"]);
       for (const waiter of waiters) waiter.destroy();
@@ -71,7 +74,10 @@ export function order(app) {
       const client = await app.client();
       client.socket.write(Buffer.concat(range(50).map(() => one)));
       for (const byte of one) await new Promise((done) => client.socket.write(Buffer.of(byte), done));
-      assert.deepEqual(await client.take(102), range(51).flatMap((n) => ["binary 0a0d0a", String(n + 1)]));
+      assert.deepEqual(
+        await client.take(102),
+        range(51).flatMap((n) => ["binary 0a0d0a", String(n + 1)]),
+      );
     });
 
     test("bytes that are too long for the old codec do not count against the new one", async () => {

@@ -12,7 +12,10 @@ export function overload(app) {
       const { path, open } = gate(t);
       const [flooder, quiet] = await app.clients(2);
       const padding = "x".repeat(200);
-      flooder.send(`gate ${path}`, range(40_000).map((n) => `echo ${n} ${padding}`));
+      flooder.send(
+        `gate ${path}`,
+        range(40_000).map((n) => `echo ${n} ${padding}`),
+      );
       await app.reaches("halfsync_paused_connections", 1);
       assert.ok((await app.deployment.metric("halfsync_buffered_bytes", '"in"')) < MIB);
       assert.equal(await quiet.ask("count"), "1");
@@ -23,7 +26,10 @@ export function overload(app) {
     test("a client that reads its own replies slowly is throttled, not closed", async () => {
       const client = await app.client();
       client.socket.pause();
-      client.send(range(200).map(() => `big ${MIB / 4}`), "quit");
+      client.send(
+        range(200).map(() => `big ${MIB / 4}`),
+        "quit",
+      );
       const unsent = () => app.deployment.metric("halfsync_buffered_bytes", '"out"');
       await until("the gateway holds replies", unsent);
       while (client.lines.length < 40) {

@@ -17,7 +17,10 @@ for (const [mode, role] of [
       assert.equal((await fetch(`${deployment.gateway.httpUrl}/readyz`)).status, 200);
 
       const first = await deployment.add(role);
-      assert.deepEqual((await client.take(21)).slice(1), range(20).map((n) => String(n + 1)));
+      assert.deepEqual(
+        (await client.take(21)).slice(1),
+        range(20).map((n) => String(n + 1)),
+      );
       await app.reaches("halfsync_frames_handled_total", 20);
       await client.ask("timer later 1500 + count");
       assert.equal(await first.stop(), 0);

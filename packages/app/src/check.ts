@@ -71,17 +71,20 @@ const protocol = z
   .check(readsOneWay)
   .refine(({ listen, dial }) => listen?.length || dial?.length, "give it a port to listen on, or a server to dial");
 
-const app = z.strictObject(
-  {
-    ...attempts,
-    ...callbacks("onCompletion", "onStart", "onStop"),
-    protocols: named(protocol).refine((all) => Object.keys(all).length > 0, "name at least one protocol"),
-  },
-  { error: (issue) => (issue.code === "invalid_type" ? "expected `export default defineApp({ ... })`" : undefined) },
-);
+const app = z.strictObject({
+  ...attempts,
+  ...callbacks("onCompletion", "onStart", "onStop"),
+  protocols: named(protocol).refine((all) => Object.keys(all).length > 0, "name at least one protocol"),
+});
 
 /** Returns the value as an app, or says in one line what is wrong with it. */
 export function checkApp(value: unknown): App {
+  if (typeof value !== "object" || value === null || !("protocols" in value)) {
+    throw new HalfsyncError(
+      "HS_BAD_APP",
+      "The module has no app. End it with: export default defineApp({ protocols })",
+    );
+  }
   const issues = app.safeParse(value).error?.issues;
   if (!issues) return value as App;
   const faults = issues.map(({ path, message }) => (path.length ? `${z.core.toDotPath(path)}: ${message}` : message));

@@ -18,8 +18,7 @@ export function findApp(name: string): string {
 export async function loadApp(path: string): Promise<App> {
   const jiti = createJiti(import.meta.url, { virtualModules: { halfsync } });
   const app = await jiti.import(path, { default: true }).catch((cause) => {
-    const why = toError(cause).message.replace(/\s+/g, " ").trim();
-    throw new HalfsyncError("HS_BAD_APP", `Cannot load ${path}: ${why}`, { cause });
+    throw new HalfsyncError("HS_BAD_APP", `Cannot load ${path}: ${toError(cause).message}`, { cause });
   });
   return checkApp(app);
 }

@@ -19,7 +19,9 @@ addStatusCommand(program);
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(error instanceof HalfsyncError ? `halfsync: ${error.message} (${error.code})` : error);
+  console.error(
+    error instanceof HalfsyncError ? `halfsync: ${error.message.replace(/\s+/g, " ")} (${error.code})` : error,
+  );
   process.exitCode = 1;
 }
 // An app may hold handles of its own. Waiting for the last write first keeps a long output whole in a pipe.

@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { after, before, describe, test } from "node:test";
+import { startRedis } from "../../../tests/harness/redis.ts";
+import { until } from "../../../tests/harness/until.ts";
+import { COMPLETION_QUEUE, inputQueue, NO_BYTES, randomId, readCompletion, receiptFor } from "./index.ts";
+import { MemoryBroker } from "./memory/index.ts";
+import { RedisBroker } from "./redis/index.ts";
+
+const log = { debug() {}, info() {}, warn() {}, error() {} };
+const never = new AbortController().signal;
+const QUEUE = inputQueue("p");
+
+let redis;
+before(async () => {
+  redis = await startRedis();
+});
+after(() => redis.stop());
+
+function open(t, kind) {
+  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), log);
+  t.after(() => broker.close());
+  const poller = broker.poller();
+  return {
+    broker,
+    poller,
+    take: (queue = QUEUE) => until("a job", () => poller.take([queue])),
+    async gateway() {
+      const entries = [];
+      const port = broker.gateway({ onEntry: (entry) => entries.push(String(entry)), onAudit() {} });
+      await until("it is registered", () => port.isRegistered);
+      const enqueue = (number, text) => port.enqueue([{ number, protocol: "p", blob: Buffer.from(text) }]);
+      return { port, entries, enqueue };
+    },
+  };
+}
+
+function commit(port, text, fields) {
+  const mail = { audience: [], entry: NO_BYTES, receipts: [] };
+  const nothing = { progress: [], records: [], mail, answers: [], parked: [] };
+  return { isLast: false, gateway: port.id, batch: 1, entry: Buffer.from(text), ...nothing, ...fields };
+}
+
+for (const kind of ["memory", "redis"]) {
+  describe(`the ${kind} broker`, () => {
+    test("a job that is handed back keeps its place and its progress, and its old holder is fenced", async (t) => {
+      const { gateway, take } = open(t, kind);
+      const { port, entries, enqueue } = await gateway();
+      await enqueue(1, "first");
+      await enqueue(2, "second");
+      const job = await take();
+      assert.equal(await job.commit(commit(port, "a", { progress: [["run-0", Buffer.from("half")]] })), true);
+      await job.handBack();
+
+      const heir = await take();
+      assert.deepEqual([String(heir.data.payload), String(heir.data.progress)], ["first", "run-0,half"]);
+      assert.equal(await job.commit(commit(port, "from the dead")), false);
+      assert.equal(await heir.commit(commit(port, "b", { isLast: true })), true);
+      await until("both entries", () => entries.length === 2);
+      assert.deepEqual(entries, ["a", "b"]);
+    });
+
+    test("mail reaches each gateway once, and their reports merge into one completion", async (t) => {
+      const { gateway, take, poller } = open(t, kind);
+      const [home, abroad] = [await gateway(), await gateway()];
+      await home.enqueue(1, "batch");
+      const receipts = [receiptFor({ protocol: "p", groups: ["g"] }, { id: "r", at: 0, key: "k" })];
+      const mail = { audience: "all", entry: Buffer.from("mail"), receipts };
+      await (await take()).commit(commit(home.port, "own", { isLast: true, mail }));
+      await until("the entries", () => home.entries.length && abroad.entries.length);
+      assert.deepEqual([home.entries, abroad.entries], [["own"], ["mail"]]);
+
+      for (const _ of ["once", "again"]) await home.port.report([["r", '{"written":["a"],"failed":[]}']]);
+      assert.equal(await poller.take([COMPLETION_QUEUE]), undefined);
+      await abroad.port.report([["r", '{"written":["b"],"failed":["c"]}']]);
+      const { completion } = readCompletion(String((await take(COMPLETION_QUEUE)).data.payload));
+      assert.partialDeepStrictEqual(completion, { key: "k", written: ["a", "b"], failed: ["c"] });
+    });
+
+    test("a release wakes the waiter, and a past lease can neither poll nor release", async (t) => {
+      const { broker, gateway, poller } = open(t, kind);
+      await (await gateway()).enqueue(1, "batch");
+      const first = await broker.lock("l").acquire(never);
+      const waiting = broker.lock("l").acquire(never);
+      await first.release();
+      const second = await waiting;
+      await first.release();
+      assert.equal(await poller.take([QUEUE], first), undefined);
+      assert.ok(await until("a job", async () => (await second.keep()) && poller.take([QUEUE], second)));
+    });
+  });
+}
+
+test("in Redis, a batch that is sent again after its job has ended is not run again", async (t) => {
+  const { gateway, take } = open(t, "redis");
+  const { port, enqueue } = await gateway();
+  await enqueue(1, "first");
+  await (await take()).commit(commit(port, "", { isLast: true }));
+  await enqueue(1, "first");
+  await enqueue(2, "second");
+  assert.equal(String((await take()).data.payload), "second");
+});
