@@ -8,6 +8,9 @@ const NEUTRAL = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(HALFSYNC_|REDIS_URL)/.test(name)),
 );
 
+// Tests start hundreds of processes, and most of a start is compiling.
+NEUTRAL.NODE_COMPILE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/node", import.meta.url));
+
 /** The `halfsync` command, as a real process. */
 export class Halfsync extends Child {
   #logs = [];
