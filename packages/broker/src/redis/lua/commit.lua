@@ -15,9 +15,11 @@ local isLast, gateway, batch, entry = arg() == '1', arg(), arg(), arg()
 -- The fence: a worker that was given up for dead commits nothing.
 if call('GET', job .. ':lock') ~= token then return 0 end
 
--- A commit whose answer was lost comes again. The last one removes the lock, so the fence stops its twin.
+-- A commit whose answer was lost comes again, and either twin may be the one that is late, even behind later commits.
+-- The last one removes the lock, so the fence stops its twin.
 if not isLast then
-  if call('HGET', job, 'commit') == token .. number then return 1 end
+  local seen = call('HGET', job, 'commit') or ''
+  if string.sub(seen, 1, #token) == token and tonumber(string.sub(seen, #token + 1)) >= tonumber(number) then return 1 end
   call('HSET', job, 'commit', token .. number)
 end
 
