@@ -43,9 +43,9 @@ export class RedisPoller implements Poller {
 
   async #patrol(queues: string[]): Promise<void> {
     this.#patrolledAt = performance.now();
-    // After an outage every lease looks expired. Gateways get a whole lease in which to come back.
+    // Whatever cut this process off may have cut the gateways off too. They get a whole lease in which to come back.
     const mayEndLeases = this.#link.connectedMs > GATEWAY_LEASE_MS;
-    const args = [PATROL_MS, Number(mayEndLeases), queues.length, ...queues];
+    const args = [PATROL_MS, GATEWAY_LEASE_MS, Number(mayEndLeases), queues.length, ...queues];
     for (const gateway of await this.#link.script<Buffer[]>("patrol", args)) void this.#reaper.reap(String(gateway));
   }
 }

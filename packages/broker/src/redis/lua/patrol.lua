@@ -1,12 +1,15 @@
 --[[
   Looks for the dead: requeues jobs whose leases have run out, and ends the leases of silent gateways.
 
-  Arguments: the least ms between checks of a queue; '1' if the caller may end leases; a list of queues.
+  Arguments: the least ms between checks of a queue; a gateway's lease in ms; '1' if the caller may end leases; a list
+  of queues.
   Returns the lost gateways that the caller should now reap.
 ]]
+--- @include watch
 --- @bullmq moveStalledJobsToWait
 
-local intervalMs, mayEndLeases, time = arg(), arg() == '1', now()
+local intervalMs, leaseMs, mayEndLeases, time = arg(), count(), arg() == '1', now()
+keepWatch(leaseMs)
 
 -- A stall proves no guilt, so BullMQ is never allowed to fail a job for it.
 local ENDLESS_STALLS = 2 ^ 52

@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { encodeAddressed, inputQueue, packMail } from "@halfsync/broker";
+import { RedisBroker } from "@halfsync/broker/redis";
+import { needs } from "../harness/needs.ts";
+import { until } from "../harness/until.ts";
+import { deploy, exchange, greeted, keepBusy, ownProxy, ownRedis, RUNNERS } from "./scene.ts";
+
+describe("the link to Redis", { ...needs("redis-server"), concurrency: 2 }, () => {
+  test("an outage longer than a gateway's lease ends no gateway, even if a follower slept through it", async (t) => {
+    const redis = await ownRedis(t);
+    const proxy = await ownProxy(t, redis);
+    const deployment = await deploy(t, ["lf", "lf"], { redis });
+    const client = await greeted(deployment, await deployment.add("gateway", { REDIS_URL: proxy.url }));
+
+    const restore = proxy.silence();
+    redis.child.signal("SIGSTOP");
+    await sleep(9000);
+    redis.child.signal("SIGCONT");
+    // The members get a head start, in which one of them patrols.
+    await sleep(2000);
+    restore();
+    await exchange(client);
+  });
+
+  for (const [mode, runner] of RUNNERS) {
+    test(`${mode}: work resumes when every link goes silent with no reset`, async (t) => {
+      const redis = await ownRedis(t);
+      const proxy = await ownProxy(t, redis);
+      const deployment = await deploy(t, ["gateway", runner], { redis, env: { REDIS_URL: proxy.url } });
+      const stop = keepBusy([await greeted(deployment), await greeted(deployment)]);
+      proxy.silence()();
+      await deployment.gateway.logged(/Redis is away/);
+      t.diagnostic(`longest wait: ${await stop()} ms`);
+    });
+  }
+
+  test("a commit that arrives late, behind its twin and the next, is not applied again", async (t) => {
+    const redis = await ownRedis(t);
+    const proxy = await ownProxy(t, redis);
+    const log = { debug() {}, info() {}, warn() {}, error() {} };
+    const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", log));
+    t.after(() => [near, far].map((broker) => broker.close()));
+    const seen = [];
+    const port = near.gateway({ onEntry: (entry) => seen.push(String(entry)), onAudit() {} });
+    await port.enqueue([{ number: 1, protocol: "p", blob: encodeAddressed([]) }]);
+    const poller = far.poller();
+    const job = await until("the job", () => far.isConnected && poller.take([inputQueue("p")]));
+    const nothing = { progress: [], records: [], answers: [], parked: [], mail: packMail([], []) };
+    const commit = (text) => job.commit({ ...nothing, gateway: port.id, batch: 1, entry: Buffer.from(text) });
+
+    const { promise: released, resolve: release } = Promise.withResolvers();
+    const late = proxy.straggle(50, () => released);
+    const applied = [await commit("first"), await commit("second")];
+    release();
+    await late;
+    applied.push(await commit("third"));
+    // On a machine so busy that the lease ran out, the later commits are refused, which repeats nothing either.
+    const expected = ["first", "second", "third"].filter((_, at) => applied[at]);
+    await until("the entries", () => seen.length >= expected.length);
+    assert.deepEqual(seen, expected);
+  });
+});

@@ -1,0 +1,76 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Deployment } from "../harness/deployment.ts";
+import { FaultyProxy } from "../harness/proxy.ts";
+import { RedisServer } from "../harness/redis.ts";
+import { until } from "../harness/until.ts";
+
+export const APP = new URL("./app.ts", import.meta.url);
+
+/** Each mode, and its role that runs connections' callbacks. */
+export const RUNNERS = Object.entries({ hsha: "worker", lf: "lf" });
+
+/** A Redis that ends with the test. It writes before it answers, so even a kill loses nothing that it acknowledged. */
+export async function ownRedis(t, args = [], program?) {
+  const redis = await RedisServer.start(["--appendfsync", "no", ...args], program);
+  t.after(() => redis.stop());
+  return redis;
+}
+
+export async function ownProxy(t, redis) {
+  const proxy = await FaultyProxy.start(redis.port);
+  t.after(() => proxy.stop());
+  return proxy;
+}
+
+/** Starts these roles, on a Redis of their own unless one is given. They end with the test. */
+export async function deploy(t, roles, { redis, env } = {}) {
+  const deployment = new Deployment(APP, redis ?? (await ownRedis(t)), env);
+  t.after(() => deployment.stop());
+  await Promise.all(roles.map((role) => deployment.add(role)));
+  return deployment;
+}
+
+/** A client that has had its greeting, which is its id. */
+export async function greeted(deployment, gateway = deployment.gateway) {
+  const client = await deployment.connect("counter", gateway);
+  return Object.assign(client, { id: await client.next(), frames: 0 });
+}
+
+/** Sends a line, and checks that the next to come is its reply, from the right state. */
+export async function exchange(client, line = "ping") {
+  assert.equal(await client.ask(line), `${++client.frames} ${line}`);
+}
+
+/** Keeps clients exchanging lines. The returned function stops them, and gives the longest wait for a reply. */
+export function keepBusy(clients, line?) {
+  let isStopping = false;
+  let longestMs = 0;
+  const done = Promise.all(
+    clients.map(async (client) => {
+      do {
+        longestMs = Math.max(longestMs, await timed(() => exchange(client, line)));
+        await sleep(20);
+      } while (!isStopping);
+    }),
+  );
+  done.catch(() => {});
+  return async () => {
+    isStopping = true;
+    await done;
+    return longestMs;
+  };
+}
+
+export async function timed(action) {
+  const startedAt = performance.now();
+  await action();
+  return Math.round(performance.now() - startedAt);
+}
+
+/** Waits for each client's `onClose`, and returns its reason and the count in its state. */
+export async function closesOf(deployment, clients) {
+  const find = ({ id }) => deployment.logs.filter(({ closed }) => closed === id);
+  await until("every close", () => clients.every((client) => find(client).length > 0), 60_000);
+  return clients.flatMap(find).map(({ reason, frames }) => [reason, frames]);
+}
