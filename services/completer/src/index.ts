@@ -1,4 +1,4 @@
-import { type Broker, COMPLETION_QUEUE, type Lease } from "@halfsync/broker";
+import { type Broker, COMPLETION_QUEUE, type Job, type Lease } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
 import type { Runner } from "@halfsync/runner";
 
@@ -23,7 +23,7 @@ export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Bro
     const keeper = setInterval(async () => (await held.keep()) || runner.handBack(COMPLETION_QUEUE), KEEP_MS);
     while ((await runner.room()) && held.isHeld) {
       const job = await poller.take([COMPLETION_QUEUE], held);
-      if (job) await runner.run(job);
+      if (job) await runner.run(fenced(job, held));
     }
     await runner.finish(COMPLETION_QUEUE);
     clearInterval(keeper);
@@ -31,6 +31,18 @@ export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Bro
   }
 
   return { ready: () => broker.isConnected, isActive: () => lease?.isHeld ?? false, done: standBy() };
+}
+
+/** A job's own lease can outlast the lock. What ran after the lock was lost may have run beside the successor's work. */
+function fenced(job: Job, lock: Lease): Job {
+  const guarded: Job = {
+    data: job.data,
+    onLost: undefined,
+    commit: (commit) => (lock.isHeld ? job.commit(commit) : job.handBack().then(() => false)),
+    handBack: (progress) => job.handBack(progress),
+  };
+  job.onLost = () => guarded.onLost?.();
+  return guarded;
 }
 
 export interface Completer extends Service {
