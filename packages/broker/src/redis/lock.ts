@@ -25,6 +25,8 @@ export class RedisLock implements Lock {
     while (!signal.aborted && !this.#link.isClosed) {
       const askedAt = performance.now();
       const token = await this.#link.attempt(() => this.#ask());
+      // An ask whose answer was lost may have been granted, and then the whole line waits for this one.
+      if (token === undefined) this.#hasAsked = false;
       if (!token) continue;
       const lease = new RedisLease(this.#link, this.#name, String(token), askedAt);
       if (!signal.aborted && (await lease.keep())) return lease;
@@ -72,6 +74,8 @@ class RedisLease implements Lease {
 
   async release(): Promise<void> {
     this.#askedAt = -Infinity;
-    await this.#link.attempt(() => this.#link.script("lock-release", [this.lock, this.token]));
+    const release = () => this.#link.attempt(() => this.#link.script("lock-release", [this.lock, this.token]));
+    // Everyone waits for this, so it is tried again for as long as the lease could last.
+    for (const end = performance.now() + LEASE_MS; (await release()) === undefined && performance.now() < end; );
   }
 }
