@@ -1,7 +1,7 @@
-import { HalfsyncError } from "@halfsync/errors";
-import { type Cluster, Redis, type RedisOptions } from "ioredis";
-
-export type RedisClient = Redis | Cluster;
+import { isIP } from "node:net";
+import { Redis, type RedisOptions } from "ioredis";
+import { SlotConnector } from "./slot-connector.ts";
+import { type Endpoint, parseRedisUrl } from "./url.ts";
 
 /** Longer than any blocking wait, so that only a dead link is silent for this long. */
 const SILENCE_MS = 3000;
@@ -20,11 +20,48 @@ const OPTIONS = {
   reconnectOnError: (error) => error.message.startsWith("READONLY"),
 } satisfies RedisOptions;
 
-/** Checks `REDIS_URL`, and returns the function that opens a connection to it. */
-export function dialer(url: string): () => RedisClient {
-  const parsed = URL.parse(url);
-  if (!parsed?.hostname || !["redis:", "rediss:"].includes(parsed.protocol)) {
-    throw new HalfsyncError("HS_BAD_SETTING", "REDIS_URL must look like redis://host:6379 or rediss://host:6379.");
+/** What a node of a cluster says when it no longer serves the slot, or cannot for now. */
+const WRONG_NODE = /^(MOVED|ASK|TRYAGAIN|CLUSTERDOWN|READONLY) /;
+
+/** Checks `REDIS_URL`, and returns the function that opens a connection to the deployment's Redis. */
+export function dialer(url: string, prefix: string): () => Redis {
+  const { topology, endpoints, sentinel, tls, ...login } = parseRedisUrl(url);
+  const optionsFor = ({ host, port }: Endpoint) => ({
+    ...OPTIONS,
+    ...login,
+    host,
+    port,
+    tls: tls && { ...tls, servername: isIP(host) ? undefined : host },
+  });
+
+  switch (topology) {
+    case "single":
+      return () => new Redis(optionsFor(endpoints[0]));
+    case "sentinel":
+      return () =>
+        new Redis({
+          ...OPTIONS,
+          ...login,
+          ...sentinel,
+          sentinels: [...endpoints],
+          sentinelRetryStrategy: () => RECONNECT_MS,
+          sentinelReconnectStrategy: () => SILENCE_MS,
+          sentinelCommandTimeout: SILENCE_MS,
+          // A primary that was replaced takes writes until it is told, and then loses them.
+          failoverDetector: true,
+          enableTLSForSentinelMode: tls !== undefined,
+          sentinelTLS: tls,
+          tls,
+        });
+    case "cluster": {
+      const Connector = SlotConnector.bind(undefined, {
+        seeds: endpoints,
+        key: `{${prefix}}:`,
+        retryMs: RECONNECT_MS,
+        optionsFor,
+      });
+      const reconnectOnError = (error: Error) => WRONG_NODE.test(error.message);
+      return () => new Redis({ ...optionsFor(endpoints[0]), Connector, reconnectOnError });
+    }
   }
-  return () => new Redis(parsed.href, OPTIONS);
 }

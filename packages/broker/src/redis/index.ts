@@ -30,7 +30,7 @@ export class RedisBroker implements Broker {
   readonly #membership: Membership;
 
   constructor(url: string, prefix: string, log: Log) {
-    const dial = dialer(url);
+    const dial = dialer(url, prefix);
     this.#openLink = () => {
       const link = new Link(dial(), prefix, log);
       this.#links.add(link);

@@ -1,9 +1,8 @@
 import { toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
-import { Redis } from "ioredis";
+import type { Redis } from "ioredis";
 import { asBuffer } from "../wire/bytes.ts";
-import type { RedisClient } from "./dial.ts";
 import { type ScriptName, SOURCES } from "./scripts.ts";
 
 export type Argument = string | number | Uint8Array;
@@ -19,14 +18,14 @@ export function pushList<T>(args: Argument[], items: readonly T[], each: (item: 
 
 /** One connection to Redis, which reconnects by itself. A command fails at once while it is down. */
 export class Link {
-  readonly redis: RedisClient;
+  readonly redis: Redis;
   readonly #prefix: string;
   readonly #log: Log;
   #connectedAt = Infinity;
   #lastComplaint = "";
   #isClosed = false;
 
-  constructor(redis: RedisClient, prefix: string, log: Log) {
+  constructor(redis: Redis, prefix: string, log: Log) {
     this.redis = redis;
     this.#prefix = `{${prefix}}:`;
     this.#log = log;
@@ -64,10 +63,10 @@ export class Link {
 
   /** Sends a blocking wait with a script behind it, which Redis then runs the moment that the wait ends. */
   async waitThen<Reply>(wait: () => Promise<unknown>, name: ScriptName, args: Argument[]): Promise<Reply> {
-    const stream = this.redis instanceof Redis ? this.redis.stream : undefined;
-    stream?.cork();
+    const { stream } = this.redis;
+    stream.cork();
     const both = Promise.all([wait(), this.script<Reply>(name, args)]);
-    stream?.uncork();
+    stream.uncork();
     return (await both)[1];
   }
 

@@ -1,8 +1,18 @@
-import { HalfsyncError } from "@halfsync/errors";
+import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import type { Link } from "./link.ts";
 
 const OLDEST_VERSION = 7;
+
+/** Errors that waiting will not mend, and what to do about each. */
+const MISTAKES: [RegExp, string][] = [
+  [/WRONGPASS|NOAUTH/, "Give the right user and password in REDIS_URL, as in redis://user:password@host:6379."],
+  [/NOPERM|can't run this command/, "Grant REDIS_URL's user the ACL that the manual's page on Redis gives."],
+  [/certificate/i, "If a private CA signed Redis's certificate, add ?ca=/path/to/ca.pem to REDIS_URL."],
+  [/DB index is out of range|SELECT is not allowed/, "Change the database's number in REDIS_URL, or leave it out."],
+  [/^MOVED /, "This is a node of a cluster, so begin REDIS_URL with redis+cluster://."],
+  [/unknown command 'eval'/i, "If this is a sentinel, use redis+sentinel://host:26379/name as REDIS_URL."],
+];
 
 /** Watches a link: logs each outage once, and checks at each connection that this Redis can be trusted with frames. */
 export class Vetting {
@@ -11,6 +21,7 @@ export class Vetting {
   readonly #log: Log;
   #hasPassed = false;
   #isDown = false;
+  #lastRefusal = "";
 
   constructor(link: Link, log: Log) {
     this.#link = link;
@@ -18,10 +29,7 @@ export class Vetting {
     this.#refusal.promise.catch(() => {});
     link.redis.on("ready", () => void link.persist(() => this.#inspect()));
     link.redis.on("close", () => this.#noteOutage("the connection closed"));
-    link.redis.on("error", ({ message }: Error) => {
-      if (/^(WRONGPASS|NOAUTH|NOPERM)/.test(message)) this.#refuse(`Redis refused REDIS_URL's credentials: ${message}`);
-      else this.#noteOutage(message);
-    });
+    link.redis.on("error", (error: Error) => this.#refuseMistake(error) || this.#noteOutage(error.message));
   }
 
   get hasPassed(): boolean {
@@ -33,8 +41,15 @@ export class Vetting {
   }
 
   async #inspect(): Promise<void> {
-    // From a script, so that in a cluster it is the deployment's own node that answers.
-    const info = String(await this.#link.redis.eval("return redis.call('INFO')", 1, this.#link.key()));
+    let info: string;
+    try {
+      // From a script with a key, which tries the user's rights and the node's slot as well.
+      info = String(await this.#link.redis.eval("return redis.call('INFO')", 1, this.#link.key()));
+    } catch (error) {
+      if (this.#refuseMistake(toError(error))) return;
+      throw error;
+    }
+    this.#isDown = false;
     const field = (name: string) => info.match(new RegExp(`^${name}:(\\S+)`, "m"))?.[1];
     const [version = "", policy] = [field("redis_version"), field("maxmemory_policy")];
     if (Number.parseInt(version, 10) < OLDEST_VERSION) {
@@ -43,15 +58,24 @@ export class Vetting {
     if (policy !== "noeviction") {
       return this.#refuse(`Redis has maxmemory-policy ${policy}, which would lose frames. Set it to noeviction.`);
     }
+    // A failover may yet promote it, or move its name to the primary, so this is no reason to end.
+    if (field("role") !== "master") throw new Error("REDIS_URL leads to a replica, which takes no writes");
     this.#log.info({ version, appendOnly: field("aof_enabled") === "1" }, "connected to Redis");
     this.#hasPassed = true;
-    this.#isDown = false;
+    this.#lastRefusal = "";
+  }
+
+  #refuseMistake({ message }: Error): boolean {
+    const advice = MISTAKES.find(([pattern]) => pattern.test(message))?.[1];
+    if (advice) this.#refuse(`Redis cannot be used (${message.trim()}). ${advice}`);
+    return advice !== undefined;
   }
 
   /** Once a process is serving, ending it would drop its connections, which is worse than the risk. */
   #refuse(message: string): void {
     if (!this.#hasPassed) this.#refusal.reject(new HalfsyncError("HS_REDIS_UNSAFE", message));
-    else this.#noteOutage(message);
+    else if (message !== this.#lastRefusal) this.#log.error({ error: message }, "Redis is no longer fit for use");
+    this.#lastRefusal = message;
   }
 
   #noteOutage(error: string): void {

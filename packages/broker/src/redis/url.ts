@@ -1,0 +1,90 @@
+import { readFileSync } from "node:fs";
+import { unescape as percentDecode } from "node:querystring";
+import { HalfsyncError, toError } from "@halfsync/errors";
+
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
+/** What `REDIS_URL` says. */
+export interface RedisUrl {
+  topology: "single" | "sentinel" | "cluster";
+  endpoints: [Endpoint, ...Endpoint[]];
+  username: string;
+  password: string;
+  db: number;
+  /** What the sentinels call the primary, and their own credentials. */
+  sentinel: { name: string; sentinelUsername: string; sentinelPassword: string };
+  tls: { ca?: Buffer; cert?: Buffer; key?: Buffer } | undefined;
+}
+
+/** `URL` takes one host only, and ends a password at its first `#`, `/` or `?`. Here the last `@` ends it. */
+const FORM = /^(?:redis|valkey)(s?)(?:\+(sentinel|cluster))?:\/\/(?:(.*)@)?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/i;
+const TLS_FILES = ["ca", "cert", "key"] as const;
+
+/** No part of the URL is quoted, since in a mistyped one any part may be the password. */
+function fault(what: string): HalfsyncError {
+  return new HalfsyncError("HS_BAD_SETTING", `REDIS_URL ${what}.`);
+}
+
+export function parseRedisUrl(url: string): RedisUrl {
+  if (/^["']/.test(url)) throw fault("begins with a quotation mark. Leave the quotation marks out");
+  const parts = FORM.exec(url);
+  if (!parts) throw fault("must begin with redis://, rediss://, redis+sentinel:// or redis+cluster://");
+  const [, secure, kind = "single", credentials = "", hosts = "", path = "", query] = parts;
+  const topology = kind.toLowerCase() as RedisUrl["topology"];
+
+  const [first = "", ...others] = hosts.split(",");
+  if (topology === "single" && others.length > 0) {
+    throw fault("names several hosts, so it must begin with redis+sentinel:// or redis+cluster://");
+  }
+  const endpoint = (text: string) => parseEndpoint(text, topology === "sentinel" ? 26379 : 6379);
+
+  const steps = path.split("/");
+  const name = topology === "sentinel" ? percentDecode(steps.shift() ?? "") : "";
+  if (topology === "sentinel" && !name) throw fault("must name the primary, as in redis+sentinel://host/mymaster");
+  const db = /^(\d*)\/?$/.exec(steps.join("/"))?.[1];
+  if (db === undefined) throw fault("must have a database's number after the host, or nothing");
+
+  const options = new URLSearchParams(query?.replaceAll("+", "%2B"));
+  const known = [...(secure ? TLS_FILES : []), ...(name ? ["sentinelUsername", "sentinelPassword"] : [])];
+  if (options.keys().some((option) => !known.includes(option))) {
+    throw fault(
+      "has an unknown option. rediss:// takes ca, cert and key; +sentinel takes sentinelUsername and sentinelPassword",
+    );
+  }
+
+  // With no colon it is all password, as it is to redis-cli.
+  const colon = credentials.indexOf(":");
+  return {
+    topology,
+    endpoints: [endpoint(first), ...others.map(endpoint)],
+    username: percentDecode(credentials.slice(0, Math.max(colon, 0))),
+    password: percentDecode(credentials.slice(colon + 1)),
+    db: Number(db),
+    sentinel: {
+      name,
+      sentinelUsername: options.get("sentinelUsername") ?? "",
+      sentinelPassword: options.get("sentinelPassword") ?? "",
+    },
+    tls: secure ? readTlsFiles(options) : undefined,
+  };
+}
+
+function parseEndpoint(text: string, defaultPort: number): Endpoint {
+  const parsed = URL.parse(`redis://${text.trim()}`);
+  if (!parsed?.hostname) throw fault("must have a host and a port up to 65535, as in redis://:password@host:6379");
+  return { host: parsed.hostname.replace(/^\[|\]$/g, ""), port: Number(parsed.port || defaultPort) };
+}
+
+function readTlsFiles(options: URLSearchParams): RedisUrl["tls"] {
+  const read = (option: string) => {
+    try {
+      return readFileSync(options.get(option) ?? "");
+    } catch (error) {
+      throw fault(`names a ${option} file that cannot be read: ${toError(error).message}`);
+    }
+  };
+  return Object.fromEntries(TLS_FILES.filter((option) => options.has(option)).map((option) => [option, read(option)]));
+}
