@@ -1,0 +1,57 @@
+// Whatever a callback saw goes into its effects, so the history holds exactly what was committed.
+import { setTimeout as sleep } from "node:timers/promises";
+import { defineApp, defineProtocol, lines } from "halfsync";
+
+/** A connection on a gateway that is never harmed. It hears of each open, close and completion. */
+const WITNESS = { protocol: "witness", user: "witness" };
+
+/** The machine's monotonic clock, in microseconds, which all processes share. */
+const now = () => Number(process.hrtime.bigint() / 1000n);
+
+const traffic = defineProtocol({
+  listen: [{ port: 0 }],
+  codec: lines(),
+  state: () => ({ frames: 0, said: 0, keyed: 0 }),
+  onOpen(conn) {
+    conn.send(`welcome ${conn.id}`);
+    conn.to(WITNESS).send(`open ${conn.id}`);
+  },
+  onFrame(conn, line, frame) {
+    const [number, verb, argument] = line.split(" ");
+    const { state } = conn;
+    const isFailing = verb === "throw" && frame.attempt === 1;
+    conn.send(`${isFailing ? "ghost" : "reply"} ${number} ${++state.frames} ${frame.id}`);
+    if (isFailing) throw new Error("The first attempt fails.");
+    if (verb === "wait") return sleep(Number(argument));
+    if (verb === "join") conn.join(argument);
+    if (verb === "quit") conn.close();
+    if (verb === "key") state.keyed++;
+    if (verb === "say" || verb === "key") {
+      const name = `${conn.id} ${++state.said}`;
+      conn.to({ group: argument }).send(`said ${name}`, verb === "key" ? { key: name } : {});
+    }
+  },
+  onClose(conn, reason) {
+    conn.to(WITNESS).send(`close ${conn.id} ${reason} ${conn.state.frames} ${conn.state.keyed}`);
+  },
+});
+
+const witness = defineProtocol({
+  listen: [{ port: 0 }],
+  codec: lines(),
+  idleTimeoutMs: Infinity,
+  onOpen(conn) {
+    conn.bind("witness");
+    conn.send("ready");
+  },
+  onFrame: (conn, line) => conn.send(line),
+});
+
+export default defineApp({
+  protocols: { traffic, witness },
+  async onCompletion({ key, written }, server) {
+    const startedAt = now();
+    await sleep(1);
+    server.to(WITNESS).send(`completion ${key} ${startedAt} ${now()} ${written.join()}`);
+  },
+});

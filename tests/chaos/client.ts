@@ -1,0 +1,144 @@
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
+
+/** One connection's numbered traffic, and the checks on all that comes back to it. */
+export class Client {
+  id;
+  sent = 0;
+  answered = 0;
+  /** The reason that its close should have, once it has begun to leave. */
+  farewell;
+  /** Its gateway was harmed, so it may be dropped, and miss whatever was then on its way. */
+  isExcused = false;
+  hasEnded = false;
+  #socket;
+  #history;
+  #room;
+  #said = 0;
+  #waitingSince = 0;
+  /** Broadcasts not yet answered, by frame; and the members that each keyed one should reach, by its number. */
+  #unanswered = new Map();
+  #audiences = new Map();
+  /** For each sender: the first and last of its broadcasts that arrived, and the span of those that must. */
+  #heard = new Map();
+  #due = new Map();
+
+  constructor(port, room, history) {
+    this.#history = history;
+    this.#room = room;
+    this.#socket = connect({ port, host: "127.0.0.1", noDelay: true }).on("close", () => this.#onEnd());
+    // A gateway that dies in the middle of a write leaves half a line, which is no message.
+    const input = this.#socket.on("error", () => {}).prependListener("end", () => reader.removeAllListeners("line"));
+    const reader = createInterface({ input, crlfDelay: Infinity }).on("error", () => {});
+    reader.on("line", (line) => this.#onLine(line.split(" ")));
+  }
+
+  get isStaying() {
+    return !this.farewell && !this.isExcused && !this.hasEnded;
+  }
+
+  /** Sends a frame for each verb, in one write. */
+  send(verbs) {
+    if (this.sent === this.answered) this.#waitingSince = performance.now();
+    const lines = verbs.map((verb) => {
+      const number = ++this.sent;
+      if (verb !== "say" && verb !== "key") return `${number} ${verb}\n`;
+      const broadcast = { said: ++this.#said, audience: [...this.#room.members] };
+      this.#unanswered.set(number, broadcast);
+      if (verb === "key") this.#audiences.set(broadcast.said, broadcast.audience);
+      return `${number} ${verb} ${this.#room.name}\n`;
+    });
+    this.#socket.write(lines.join(""));
+  }
+
+  /** Leaves by asking the server to close, or by closing its own side. Either way it is owed every reply. */
+  leave(farewell) {
+    this.farewell = farewell;
+    if (farewell === "server") this.send(["quit"]);
+    else this.#socket.end();
+  }
+
+  /** The room's members when this keyed broadcast was sent. */
+  takeAudience(said) {
+    const audience = this.#audiences.get(said);
+    this.#audiences.delete(said);
+    return audience;
+  }
+
+  /** This broadcast is known to be on its way here, if it has not yet arrived. */
+  expect(sender, said) {
+    const [first, last] = this.#due.get(sender) ?? [said, said];
+    this.#due.set(sender, [Math.min(first, said), Math.max(last, said)]);
+    if (this.hasEnded) this.#checkHeard();
+  }
+
+  destroy() {
+    this.#socket.removeAllListeners("close").destroy();
+  }
+
+  #onLine([kind, ...fields]) {
+    if (kind === "reply") this.#onReply(...fields);
+    else if (kind === "said") this.#onBroadcast(fields[0], Number(fields[1]));
+    else if (kind === "welcome" && !this.id) this.#onWelcome(fields[0]);
+    else this.#history.breach("once", `${this.id} got "${kind} ${fields.join(" ")}"`);
+  }
+
+  #onWelcome(id) {
+    this.id = id;
+    this.#history.account(id).client = this;
+    this.send([`join ${this.#room.name}`]);
+  }
+
+  #onReply(text, frames, frameId) {
+    const history = this.#history;
+    const number = Number(text);
+    if (number <= this.answered) return history.breach("once", `${this.id} got reply ${number} twice`);
+    if (number > this.answered + 1) history.breach("order", `${this.id} got reply ${number} after ${this.answered}`);
+    if (frames !== text || frameId !== `${this.id}.${text}`) {
+      history.breach("order", `frame ${number} of ${this.id} ran as ${frameId}, counting ${frames} in its state`);
+    }
+    this.answered = number;
+    history.totals.frames++;
+    if (number === 1) this.#room.members.add(this);
+
+    const broadcast = this.#unanswered.get(number);
+    if (!broadcast) return;
+    this.#unanswered.delete(number);
+    for (const member of broadcast.audience) if (member.isStaying) member.expect(this.id, broadcast.said);
+    const now = performance.now();
+    if (!this.isExcused)
+      history.totals.longestWaitMs = Math.max(history.totals.longestWaitMs, now - this.#waitingSince);
+    this.#waitingSince = now;
+  }
+
+  #onBroadcast(sender, said) {
+    const [first, last] = this.#heard.get(sender) ?? [said, said - 1];
+    if (said !== last + 1) {
+      this.#history.breach(said > last ? "order" : "once", `${this.id} got ${sender}'s message ${said} after ${last}`);
+    }
+    this.#heard.set(sender, [first, said]);
+    this.#history.totals.broadcasts++;
+  }
+
+  #onEnd() {
+    const history = this.#history;
+    this.hasEnded = true;
+    this.#room.members.delete(this);
+    this.#unanswered.clear();
+    if (!this.isExcused && !this.farewell) history.breach("disposable", `${this.id} was dropped`);
+    else if (!this.isExcused && this.answered < this.sent) {
+      history.breach("kept", `${this.id} ended with ${this.answered} of ${this.sent} replies`);
+    }
+    this.#checkHeard();
+    if (this.id) history.review(history.account(this.id));
+  }
+
+  #checkHeard() {
+    for (const [sender, [from, to]] of this.isExcused ? [] : this.#due) {
+      const [first, last] = this.#heard.get(sender) ?? [Infinity, 0];
+      if (first > from || last < to)
+        this.#history.breach("kept", `${this.id} missed some of ${sender}'s ${from}-${to}`);
+    }
+    this.#due.clear();
+  }
+}

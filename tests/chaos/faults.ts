@@ -1,0 +1,123 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Random } from "./random.ts";
+
+/** Leases on jobs and locks last 2 s, and a gateway's lasts 8 s. Faults fall on both sides of each. */
+const AROUND_A_LEASE = [200, 3500];
+const WITHIN_A_GATEWAYS_LEASE = [200, 1500];
+const PAST_A_GATEWAYS_LEASE = [9000, 11_000];
+
+async function freeze(child, ms) {
+  child.signal("SIGSTOP");
+  await sleep(ms);
+  child.signal("SIGCONT");
+}
+
+async function replace(slot, signal) {
+  await slot.stop(signal);
+  await slot.start();
+}
+
+async function silence({ proxy }, ms) {
+  const restore = proxy.silence();
+  await sleep(ms);
+  restore();
+}
+
+const ENDINGS = {
+  kill: (slot) => replace(slot, "SIGKILL"),
+  stop: (slot) => replace(slot, "SIGTERM"),
+};
+
+const LINK_FAULTS = {
+  cut: ({ proxy }) => proxy.cut(),
+  "lose-answers": ({ proxy }, random) => proxy.loseAnswers(random.between(50, 400)),
+  straggle: ({ proxy }, random) => proxy.straggle(random.between(50, 300), () => sleep(random.between(300, 600))),
+};
+
+const RUNNER_FAULTS = {
+  ...ENDINGS,
+  ...LINK_FAULTS,
+  freeze: (slot, random) => freeze(slot.process, random.between(...AROUND_A_LEASE)),
+  silence: (slot, random) => silence(slot, random.between(...AROUND_A_LEASE)),
+};
+
+const GATEWAY_FAULTS = {
+  ...ENDINGS,
+  ...LINK_FAULTS,
+  pause: (slot, random) => freeze(slot.process, random.between(...WITHIN_A_GATEWAYS_LEASE)),
+  async freeze(slot, random, stage) {
+    slot.harm();
+    await freeze(slot.process, random.between(...PAST_A_GATEWAYS_LEASE));
+    await renewed(stage, slot);
+    slot.isHarmed = false;
+  },
+  async silence(slot, random, stage) {
+    await silence(slot, random.between(...WITHIN_A_GATEWAYS_LEASE));
+    await renewed(stage, slot);
+  },
+};
+
+const REDIS_FAULTS = {
+  kill: (redis) => redis.restart({ signal: "SIGKILL" }),
+  stop: (redis) => redis.restart({ signal: "SIGTERM" }),
+  freeze: (redis, random) => freeze(redis.child, random.between(200, 2500)),
+};
+
+/** Waits until a gateway serves a new client, and then for a heartbeat, so that two short faults make no long one. */
+async function renewed({ deployment }, slot) {
+  for (let isServed = false; !isServed; ) {
+    const client = await deployment.connect("traffic", slot.process);
+    isServed = await client.next().catch(() => false);
+    client.destroy();
+  }
+  await sleep(1500);
+}
+
+/** A slot that no other fault has. Half the time it is the leader or the active completer, if there is one. */
+async function choose(slots, random) {
+  const free = slots.filter((slot) => !slot.isTaken);
+  const [fallback, wantsHolder] = [random.pick(free), random.oneIn(2)];
+  const gauge = { lf: "halfsync_lf_leader", completer: "halfsync_completer_active" }[fallback.role];
+  if (!gauge || !wantsHolder) return fallback;
+  const holds = await Promise.all(free.map((slot) => slot.process.metric(gauge).catch(() => 0)));
+  return [free[holds.indexOf(1)], ...slots].find((slot) => slot && !slot.isTaken);
+}
+
+/**
+ * Applies faults until `isEnough()`, and then lets the last ones end. They come from several lanes at once, so they
+ * overlap. `only` is a pattern for their names, such as `worker freeze`.
+ */
+export function applyFaults(stage, { seed, only }, isEnough) {
+  const { gateway, worker, lf, completer } = stage.slots;
+  const lanes = [
+    { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 1000 },
+    { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 2000 },
+    ...(completer ? [{ slots: completer, faults: RUNNER_FAULTS, pauseMs: 3000 }] : []),
+    { slots: gateway, faults: GATEWAY_FAULTS, pauseMs: 3000 },
+    // Only a reaper that has been connected for 8 s ends a gateway's lease, so Redis needs calm spells.
+    { faults: REDIS_FAULTS, pauseMs: 20_000 },
+  ];
+  return Promise.all(
+    lanes.map(async ({ slots, faults, pauseMs }, index) => {
+      const random = new Random(seed, `lane ${index}`);
+      const nameOf = (kind) => `${slots?.[0].role ?? "redis"} ${kind}`;
+      const kinds = Object.keys(faults).filter((kind) => new RegExp(only).test(nameOf(kind)));
+      while (kinds.length > 0) {
+        for (let left = random.between(0, pauseMs); left > 0 && !isEnough(); left -= 100) await sleep(100);
+        if (isEnough()) return;
+        const kind = random.pick(kinds);
+        const target = slots ? await claim(slots, random) : stage.redis;
+        stage.history.noteFault(nameOf(kind));
+        await faults[kind](target, random, stage);
+        target.isTaken = false;
+      }
+    }),
+  );
+}
+
+async function claim(slots, random) {
+  for (;;) {
+    const slot = await choose(slots, random);
+    if (!slot.isTaken) return Object.assign(slot, { isTaken: true });
+  }
+}

@@ -1,0 +1,114 @@
+const PROMISES = {
+  order: "1, order",
+  kept: "2, nothing queued is lost",
+  once: "3, effects happen once",
+  completion: "4, one completion for each keyed message",
+  disposable: "5, workers are disposable",
+  close: "6, every open gets its close",
+  bounded: "7, memory is bounded",
+};
+
+const MOST_BREACHES = 20;
+const RECENT_FAULTS = 12;
+const RECENT_COMPLETIONS = 2000;
+
+/**
+ * What clients and the witness have seen, checked as it comes. A connection is forgotten once its client has ended and
+ * its close and completions are in, so the memory needed does not grow with the run.
+ */
+export class History {
+  totals = { frames: 0, broadcasts: 0, completions: 0, connections: 0, lostWithGateway: 0, longestWaitMs: 0 };
+  faults = {};
+  recentFaults = [];
+  breaches = [];
+  /** Connections whose story is not over, by id. */
+  accounts = new Map();
+  #areCompletionsSerial;
+  /** When the latest completions ran. Those of different jobs may be committed in any order. */
+  #spans = [];
+  #startedAt = performance.now();
+
+  constructor(mode) {
+    this.#areCompletionsSerial = mode === "hsha";
+  }
+
+  get faultCount() {
+    return Object.values(this.faults).reduce((sum, count) => sum + count, 0);
+  }
+
+  get seconds() {
+    return (performance.now() - this.#startedAt) / 1000;
+  }
+
+  /** Connections that are still owed a close or a completion. */
+  get unsettled() {
+    return [...this.accounts.values()].filter(({ close, completed }) => !close || completed.size < close.keyed);
+  }
+
+  noteFault(name) {
+    this.faults[name] = (this.faults[name] ?? 0) + 1;
+    this.recentFaults = [...this.recentFaults, `${this.seconds.toFixed(1)} s: ${name}`].slice(-RECENT_FAULTS);
+  }
+
+  breach(promise, what) {
+    if (this.breaches.length === MOST_BREACHES) return;
+    this.breaches.push(`${this.seconds.toFixed(1)} s: promise ${PROMISES[promise]}: ${what}`);
+  }
+
+  account(id) {
+    if (!this.accounts.has(id)) this.accounts.set(id, { id, completed: new Set() });
+    return this.accounts.get(id);
+  }
+
+  onWitnessed(line) {
+    const [kind, id, ...rest] = line.split(" ");
+    if (kind === "open") {
+      const account = this.account(id);
+      if (account.isOpened) this.breach("once", `${id} was opened twice`);
+      account.isOpened = true;
+      return;
+    }
+    const account = this.accounts.get(id);
+    if (!account?.isOpened) return this.breach("once", `"${line}" came twice, or before its open`);
+    if (kind === "close") this.#onClose(account, ...rest);
+    else this.#onCompletion(account, ...rest);
+    this.review(account);
+  }
+
+  /** Judges a connection's close against what its client saw, once both are known. */
+  review({ id, client, close, completed }) {
+    if (!client?.hasEnded || !close || completed.size < close.keyed) return;
+    this.accounts.delete(id);
+    this.totals.connections++;
+    if (completed.size > close.keyed) this.breach("completion", `${id} has completions for messages it never sent`);
+    if (close.frames < client.answered || close.frames > client.sent) {
+      this.breach("close", `${id} closed with ${close.frames} frames in its state; ${client.answered} were answered`);
+    }
+    const reasons = [client.farewell, ...(client.isExcused ? ["shutdown", "gateway-lost"] : [])];
+    if (!reasons.includes(close.reason)) this.breach("close", `${id} closed as ${close.reason}`);
+    if (close.reason === "gateway-lost") this.totals.lostWithGateway++;
+  }
+
+  #onClose(account, reason, frames, keyed) {
+    if (account.close) this.breach("once", `${account.id} was closed twice`);
+    account.close = { reason, frames: Number(frames), keyed: Number(keyed) };
+  }
+
+  #onCompletion({ id, client, completed }, said, startedAt, endedAt, list) {
+    const what = `message ${said} of ${id}`;
+    if (completed.has(said)) this.breach("completion", `${what} was completed twice`);
+    completed.add(said);
+    this.totals.completions++;
+    if (this.#areCompletionsSerial && this.#spans.some(([start, end]) => start < +endedAt && +startedAt < end)) {
+      this.breach("completion", `the completion of ${what} ran beside another`);
+    }
+    this.#spans[this.totals.completions % RECENT_COMPLETIONS] = [Number(startedAt), Number(endedAt)];
+
+    const written = list.split(",");
+    if (new Set(written).size < written.length) this.breach("completion", `${what} lists a connection twice`);
+    for (const member of client?.takeAudience(Number(said)) ?? []) {
+      if (written.includes(member.id)) member.expect(id, Number(said));
+      else if (member.isStaying) this.breach("completion", `${what} does not list ${member.id} as written`);
+    }
+  }
+}

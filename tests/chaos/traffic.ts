@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "./client.ts";
+import { Random } from "./random.ts";
+
+const SEATS = 24;
+const ROOMS = 4;
+const TICK_MS = 200;
+/** A client sends no more while this many of its bursts are unanswered. */
+const BURSTS_AHEAD = 20;
+
+/** A fixed number of seats, each filled by one client after another. */
+export class Traffic {
+  #clients = new Set();
+  #isStopping = false;
+  #seats;
+
+  /** `rate` is in frames a second, and `stay` is the most bursts that one client sends. */
+  constructor(stage, history, { seed, rate, stay }) {
+    const rooms = Array.from({ length: ROOMS }, (_, index) => ({ name: `room-${index}`, members: new Set() }));
+    const burst = Math.ceil((rate * TICK_MS) / 1000 / SEATS);
+    this.#seats = Array.from({ length: SEATS }, async (_, seat) => {
+      const random = new Random(seed, `seat ${seat}`);
+      while (!this.#isStopping) {
+        await sleep(random.between(0, TICK_MS));
+        const gateway = random.pick(stage.slots.gateway);
+        if (gateway.isHarmed) continue;
+        const client = new Client(gateway.process.port("traffic"), rooms[seat % ROOMS], history);
+        for (const clients of [this.#clients, gateway.clients]) clients.add(client);
+        await this.#visit(client, random, burst, random.between(1, stay));
+        for (const clients of [this.#clients, gateway.clients]) clients.delete(client);
+      }
+    });
+  }
+
+  /** Clients that have not ended. */
+  get waiting() {
+    return [...this.#clients];
+  }
+
+  /** Has every client leave. */
+  stop() {
+    this.#isStopping = true;
+  }
+
+  async abort() {
+    this.stop();
+    for (const client of this.#clients) {
+      client.destroy();
+      client.hasEnded = true;
+    }
+    await Promise.all(this.#seats);
+  }
+
+  async #visit(client, random, burst, bursts) {
+    while (!client.hasEnded) {
+      await sleep(TICK_MS);
+      if (!client.id || client.farewell || client.hasEnded) continue;
+      if (client.sent - client.answered > BURSTS_AHEAD * burst) continue;
+      client.send(verbsOfBurst(random, burst));
+      if (--bursts === 0 || this.#isStopping) client.leave(random.pick(["client", "server"]));
+    }
+  }
+}
+
+/** Waits keep jobs in hand with part of their work committed, which is where a fault can do harm. */
+function verbsOfBurst(random, size) {
+  const special = ["say", `wait ${random.between(1, 60)}`, random.pick(["say", "key"])];
+  if (random.oneIn(100)) special.push("throw");
+  const verbs = Array(Math.max(0, size - special.length)).fill("count");
+  for (const verb of special) verbs.splice(random.between(0, verbs.length), 0, verb);
+  return verbs;
+}
