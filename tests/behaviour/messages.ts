@@ -38,9 +38,9 @@ export function messages(app, mode) {
       assert.deepEqual(await to.rest(), ["last"]);
     });
 
-    test("of many exclusive logins at once, exactly one survives", async () => {
+    test("of many exclusive logins at once, even repeated ones, exactly one survives", async () => {
       const clients = await app.clients(20);
-      for (const client of clients) client.send("bind device exclusive");
+      for (const client of clients) client.send(range(40).map(() => "bind device exclusive"));
       await until("19 are closed", () => clients.filter((client) => client.isClosed).length >= 19);
       for (const client of clients.filter((each) => each.isClosed)) {
         assert.equal((await app.closeOf(client)).reason, "replaced");

@@ -26,6 +26,8 @@ export interface Session {
   cuts: number;
   /** Empty until the connection is bound. */
   user: string;
+  /** Whether it has evicted that user's other connections. */
+  isExclusive: boolean;
   /** A {@link Peer} in JSON, which is parsed only if a callback asks. */
   peer: string;
   /** In V8's serialization format; empty for `undefined`. */
@@ -39,6 +41,7 @@ export function newSession(transport: Transport, peer: Peer): Session {
     mode: DEFAULT_MODE,
     cuts: 0,
     user: "",
+    isExclusive: false,
     peer: JSON.stringify(peer),
     state: NO_BYTES,
   };
@@ -56,6 +59,7 @@ export function encodeSession(session: Session): Buffer {
     .string(session.mode === DEFAULT_MODE ? "" : session.mode)
     .uint(session.cuts)
     .string(session.user)
+    .uint(Number(session.isExclusive))
     .string(session.peer)
     .bytes(session.state)
     .finish();
@@ -69,6 +73,7 @@ export function decodeSession(blob: Buffer): Session {
     mode: reader.string() || DEFAULT_MODE,
     cuts: reader.uint(),
     user: reader.string(),
+    isExclusive: reader.uint() === 1,
     peer: reader.string(),
     state: reader.bytes(),
   };

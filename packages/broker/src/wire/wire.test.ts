@@ -94,6 +94,7 @@ test("a session and its record come back as they were", () => {
     mode: fc.constantFrom("default", "data"),
     cuts: uint,
     user: text,
+    isExclusive: fc.boolean(),
     peer: text,
     state: bytes,
   });

@@ -110,8 +110,9 @@ export class AttemptConn implements Conn {
   bind(user: string, options?: { exclusive?: boolean }): void {
     this.#stage({ op: "bind", user: checkName("user", user) });
     this.#user = user;
-    // A login from the past must not evict the one of the present.
-    if (!options?.exclusive || this.#run.isReplay) return;
+    // A login that is replayed, or repeated by a connection that may since have been replaced, must not evict a newer one.
+    const isRepeat = user === this.#run.user && this.#run.session.fields.isExclusive;
+    if (!options?.exclusive || this.#run.isReplay || isRepeat) return;
     const to = { protocol: this.#run.protocolName, users: [user], except: [this.id] };
     this.#stage({ op: "kick", to, reason: "replaced" });
   }
@@ -124,11 +125,10 @@ export class AttemptConn implements Conn {
   }
 
   startTls(): void {
-    if (this.#run.isReplay) return;
     if (!this.#run.session.peer.canStartTls) {
       throw refuse("startTls needs a connection that is still plaintext, on a listener with tls: { startTls: true }.");
     }
-    this.#stage({ op: "startTls" });
+    this.#stageInOrder({ op: "startTls" });
   }
 
   setTimer(name: string, ms: number): void {
@@ -136,11 +136,11 @@ export class AttemptConn implements Conn {
       throw refuse(`setTimer needs an onTimer in the protocol ${this.#run.protocolName}.`);
     if (!(ms >= 0 && ms <= LONGEST_TIMER_MS))
       throw refuse(`A timer is set for 0 to ${LONGEST_TIMER_MS} ms, not ${ms}.`);
-    this.#stage({ op: "setTimer", name: checkName("timer's name", name), ms });
+    this.#stageInOrder({ op: "setTimer", name: checkName("timer's name", name), ms });
   }
 
   clearTimer(name: string): void {
-    this.#stage({ op: "clearTimer", name: checkName("timer's name", name) });
+    this.#stageInOrder({ op: "clearTimer", name: checkName("timer's name", name) });
   }
 
   answer(token: string, value: unknown): void {
@@ -158,6 +158,11 @@ export class AttemptConn implements Conn {
   #sendKeyed(message: Encoded, terminator: string, key: string): void {
     const to = { protocol: this.#run.protocolName, connections: [this.id] };
     this.#run.outbox.stagePost(to, message, terminator, key, this.id);
+  }
+
+  /** For a command that changes the connection's waiting events, which a replay must leave alone. */
+  #stageInOrder(command: Command): void {
+    if (!this.#run.isReplay) this.#stage(command);
   }
 
   #stage(command: Command): void {

@@ -82,7 +82,8 @@ export class ConnectionRun extends Run {
   /** The outbox shows each command that is kept. */
   onCommand(command: Command): void {
     const { session } = this;
-    if (command.op === "bind") session.update({ user: command.user });
+    if (command.op === "bind" && command.user !== this.user) session.update({ user: command.user, isExclusive: false });
+    if (command.op === "kick" && command.reason === "replaced") session.update({ isExclusive: true });
     if (command.op === "close" && session.fields.phase !== "failed") session.update({ phase: "closing" });
     if (command.op === "startTls") this.#cut();
   }
