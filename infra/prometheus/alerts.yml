@@ -1,0 +1,72 @@
+# Every gateway reports the whole deployment, so the rules take one answer for each job: give each deployment's
+# gateways a job of their own. The manual's page on operating has a runbook for each alert.
+groups:
+  - name: halfsync
+    rules:
+      - alert: HalfsyncNoGateway
+        expr: absent(halfsync_broker_up)
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: No gateway can be scraped, so no other alert can fire.
+          action: Check that a gateway runs, and read its log.
+
+      - alert: HalfsyncRedisAway
+        expr: halfsync_broker_up == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: The gateway {{ $labels.instance }} cannot reach Redis.
+          action: Bring Redis back. Connections stay open, and everything resumes by itself.
+
+      # A gateway that cannot reach Redis repeats what it last saw, so the rules below leave it out.
+      - alert: HalfsyncNoWorker
+        expr: |
+          max by (job, protocol) (halfsync_workers and on (job, instance) halfsync_broker_up == 1) == 0
+          unless on (job) (halfsync_lf_mode == 1 and on (job, instance) halfsync_has_leader == 0)
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: No process runs the callbacks of protocol {{ $labels.protocol }}.
+          action: Start a worker or an lf member whose app has this protocol. If they keep exiting, read their logs.
+
+      - alert: HalfsyncNoLeader
+        expr: |
+          max by (job) (halfsync_has_leader and on (job, instance) halfsync_broker_up == 1) == 0
+          and on (job) halfsync_lf_mode == 1
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: The lf group has no leader.
+          action: Run halfsync status. Every member is gone, blocked or full.
+
+      - alert: HalfsyncOldFrames
+        expr: max by (job) (halfsync_oldest_waiting_frame_age_seconds) > 30
+        for: 30s
+        labels: { severity: warning }
+        annotations:
+          summary: A frame has been unfinished for {{ $value | humanizeDuration }}.
+          action: Run halfsync status, which says whether workers are behind, blocked or retrying.
+
+      - alert: HalfsyncOldCompletions
+        expr: max by (job) (halfsync_queue_age_seconds{queue=~"completions-.*"} and on (job, instance) halfsync_broker_up == 1) > 30
+        for: 30s
+        labels: { severity: warning }
+        annotations:
+          summary: A completion has waited for {{ $value | humanizeDuration }}.
+          action: Run halfsync status. Nothing takes completions, or onCompletion is slow or failing.
+
+      - alert: HalfsyncParkedFrames
+        expr: max by (job) (halfsync_parked_frames) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Parked frames: {{ $value }}."
+          action: See why with halfsync parked list. Fix that, then replay or drop them.
+
+      - alert: HalfsyncRedisFilling
+        expr: max by (job) (halfsync_redis_used_bytes / (halfsync_redis_max_bytes > 0)) > 0.6
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: Redis is {{ $value | humanizePercentage }} full. Gateways stop queueing at 70%.
+          action: Add workers if the queues are deep, clear parked frames, or raise maxmemory.

@@ -1,0 +1,164 @@
+# Unit tests of the alert rules, for `promtool test rules`. Each case asks for every alert that fires, so it also shows
+# that the others stay quiet.
+rule_files: [../../infra/prometheus/alerts.yml]
+evaluation_interval: 10s
+
+tests:
+  - name: the last worker goes, and no leader is missed
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 2x3 0x8 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 0x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 0x12 }
+    promql_expr_test:
+      - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncNoWorker"}', value: 1 }]
+
+  - name: a redeploy of every worker is no alert
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 2x3 0 0 2x6 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 0x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 0x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50s
+        exp_samples: []
+      - expr: *firing
+        eval_time: 70s
+        exp_samples: []
+
+  - name: the last lf member goes, and no worker is missed
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 2x3 0x8 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 1x3 0x8 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncNoLeader"}', value: 1 }]
+
+  - name: every lf member is blocked
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 2x12 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 0x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: [{ labels: '{alertname="HalfsyncNoLeader"}', value: 1 }]
+
+  - name: a led group whose app lacks a protocol
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 0x12 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 1x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: [{ labels: '{alertname="HalfsyncNoWorker"}', value: 1 }]
+
+  - name: a gateway that is cut off from Redis is not believed
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 0x12 }
+      - { series: 'halfsync_workers{job="g",instance="a",protocol="echo"}', values: 0x12 }
+      - { series: 'halfsync_lf_mode{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_has_leader{job="g",instance="a"}', values: 0x12 }
+      - { series: 'halfsync_queue_age_seconds{job="g",instance="a",queue="completions-v1"}', values: 99x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: [{ labels: '{alertname="HalfsyncRedisAway"}', value: 1 }]
+
+  - name: the only gateway goes
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x3 stale }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncNoGateway"}', value: 1 }]
+
+  - name: a frame grows old
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_oldest_waiting_frame_age_seconds{job="g",instance="a"}', values: 0+10x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncOldFrames"}', value: 1 }]
+
+  - name: a completion grows old
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_queue_age_seconds{job="g",instance="a",queue="completions-v1"}', values: 0+10x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncOldCompletions"}', value: 1 }]
+
+  - name: two gateways report the same parked frames, until they are replayed
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_parked_frames{job="g",instance="a"}', values: 0 3x5 0x5 }
+      - { series: 'halfsync_parked_frames{job="g",instance="b"}', values: 0 3x5 0x5 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 30s
+        exp_samples: [{ labels: '{alertname="HalfsyncParkedFrames"}', value: 1 }]
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: []
+
+  - name: Redis fills
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_redis_used_bytes{job="g",instance="a"}', values: 50x5 65x6 }
+      - { series: 'halfsync_redis_max_bytes{job="g",instance="a"}', values: 100x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50s
+        exp_samples: []
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: [{ labels: '{alertname="HalfsyncRedisFilling"}', value: 1 }]
+
+  - name: a Redis with no limit never fills
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
+      - { series: 'halfsync_redis_used_bytes{job="g",instance="a"}', values: 65x12 }
+      - { series: 'halfsync_redis_max_bytes{job="g",instance="a"}', values: 0x12 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples: []
