@@ -14,6 +14,9 @@ export class Metrics {
 
   constructor() {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 20 });
+    // These gauges are named like counters, which `promtool check metrics` refuses. Each is the sum of another.
+    for (const what of ["handles", "requests", "resources"])
+      this.registry.removeSingleMetric(`nodejs_active_${what}_total`);
   }
 
   counter(name: string, help: string, labelNames: string[], read: () => Reading): void {

@@ -1,7 +1,20 @@
+import type { CloseReason } from "@halfsync/app";
 import type { Activity } from "@halfsync/broker";
 import type { Metrics, Reading } from "@halfsync/host";
 import type { Gateway } from "./connections/gateway.ts";
 import type { GatewayStats, ProtocolStats } from "./stats.ts";
+
+/** A counter that first appears at 1 shows no increase, so each reason is there from the start. */
+const NO_CLOSES: Record<CloseReason, number> = {
+  client: 0,
+  server: 0,
+  replaced: 0,
+  idle: 0,
+  error: 0,
+  slow: 0,
+  shutdown: 0,
+  "gateway-lost": 0,
+};
 
 /** How long the oldest event that is not yet committed has waited, in milliseconds. */
 function oldestWaitMs({ connections, clock }: Gateway): number {
@@ -49,7 +62,10 @@ export function exposeGateway(metrics: Metrics, stats: GatewayStats, gateway: ()
   counter("batches_total", "Batches packed for the queue.", (its) => its.batches);
   metrics.counter("connections_closed_total", "Connections that have ended.", ["protocol", "reason"], () =>
     [...stats.protocols].flatMap(([protocol, { closes }]) =>
-      Object.entries(closes).map(([reason, count]): [Record<string, string>, number] => [{ protocol, reason }, count]),
+      Object.entries({ ...NO_CLOSES, ...closes }).map(([reason, count]): [Record<string, string>, number] => [
+        { protocol, reason },
+        count,
+      ]),
     ),
   );
   metrics.histogram(
