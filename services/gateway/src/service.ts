@@ -9,6 +9,7 @@ import { activityOf, exposeGateway } from "./metrics.ts";
 import { GatewayStats } from "./stats.ts";
 import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
+import { serveStatusPage } from "./status/page.ts";
 import { listen } from "./transports/listener.ts";
 
 /** Opens the app's ports, and serves them until the host stops. Then it drains for `drainMs` at most. */
@@ -37,6 +38,7 @@ export async function startGateway(
   exposeGateway(host.metrics, stats, () => gateway);
   const lookout = new Lookout(broker);
   exposeDeployment(host.metrics, lookout, Object.keys(app.protocols));
+  serveStatusPage(host, lookout);
 
   const servers: Server[] = [];
   for (const [name, protocol] of Object.entries(app.protocols)) {

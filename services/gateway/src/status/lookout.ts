@@ -2,7 +2,7 @@ import type { Broker, Status } from "@halfsync/broker";
 import { within } from "@halfsync/host/clock";
 
 /** A scrape or a page waits for the broker this long at most. */
-const PATIENCE_MS = 500;
+const PATIENCE_MS = 1000;
 
 /** Looks at the whole deployment for scrapes and pages. However many ask, one question at a time goes to the broker. */
 export class Lookout {
