@@ -1,0 +1,91 @@
+import assert from "node:assert/strict";
+import { hostname } from "node:os";
+import { test } from "node:test";
+import { Deployment } from "../harness/deployment.ts";
+import { RedisServer, withRedis } from "../harness/redis.ts";
+import { until } from "../harness/until.ts";
+
+const APP = new URL("./app.ts", import.meta.url);
+
+/** Waits until `halfsync status --json` has just these findings. */
+function diagnosed(deployment, codes, also = (_) => true) {
+  let status;
+  const look = async () => {
+    status = JSON.parse((await deployment.command("status", "--json")).output);
+    return String(status.findings.map(({ code }) => code)) === String(codes) && also(status) && status;
+  };
+  return until(() => `the findings [${codes}] in ${JSON.stringify(status)}`, look, 60_000);
+}
+
+test("status follows a deployment from no worker to parked and retried frames", async (t) => {
+  const deployment = await Deployment.start(APP, { workers: 0 });
+  t.after(() => deployment.stop());
+  const client = await deployment.connect("echo");
+  client.send("hello", "keyed");
+  const { queues } = await diagnosed(deployment, ["no-worker"], ({ queues }) => queues[0].oldestWaitingMs > 0);
+  assert.deepEqual([queues[0].waiting, queues[0].active], [1, 0]);
+
+  const worker = await deployment.add("worker");
+  await diagnosed(deployment, ["no-completer"]);
+  const completer = await deployment.add("completer");
+  client.send("poison", "outage");
+  const { members, ...status } = await diagnosed(
+    deployment,
+    ["retrying", "parked"],
+    ({ members }) => members[0].totals.received === 4 && members[2]?.totals.completions === 1,
+  );
+  assert.deepEqual(
+    members.map(({ role, host, pid, protocols }) => [role, host, pid, protocols]),
+    [deployment.gateway, worker, completer].map(({ role, pid }) => [role, hostname(), pid, ["echo"]]),
+  );
+  assert.deepEqual([members[0].connections, members[1].runs, members[1].backingOff], [1, 1, 1]);
+  assert.deepEqual([status.completer.holder, status.leader.holder, status.parked], [members[2].id, null, 1]);
+
+  const { output } = await deployment.command("status");
+  assert.match(output, new RegExp(`^completer +\\S+ +${completer.pid} .* active `, "m"));
+  assert.match(output, /1 frame is parked\.\n.*halfsync parked replay --all$/);
+
+  await completer.stop();
+  const left = JSON.parse((await deployment.command("status", "--json")).output).members;
+  assert.deepEqual(
+    left.map(({ role }) => role),
+    ["gateway", "worker"],
+  );
+});
+
+test("status names the leader, sees it blocked, and is left nothing of members that were killed", async (t) => {
+  const deployment = await Deployment.start(APP, { mode: "lf", workers: 1 });
+  t.after(() => deployment.stop());
+  await diagnosed(deployment, [], ({ members, leader }) => leader.holder === members[1]?.id);
+  (await deployment.connect("echo")).send("block");
+  await diagnosed(deployment, ["no-leader", "blocked"]);
+
+  await Promise.all(deployment.processes.map((process) => process.kill()));
+  await withRedis(deployment.redis.url, async (redis) => {
+    await until("the summaries lapse", async () => (await redis.keys("*:member:*")).length === 0);
+    assert.notEqual(await redis.pttl(`{${deployment.env.HALFSYNC_PREFIX}}:members`), -1);
+  });
+  await diagnosed(deployment, ["no-process", "no-worker"]);
+});
+
+test("status works on a full Redis, and fails with one line on one that is frozen or gone", async (t) => {
+  const redis = await RedisServer.start(["--maxmemory", "1"]);
+  const deployment = new Deployment(APP, redis);
+  t.after(() => Promise.all([deployment.stop(), redis.stop()]));
+  await deployment.add("worker");
+  await diagnosed(deployment, ["no-gateway", "redis-full"]);
+
+  redis.child.signal("SIGSTOP");
+  const frozen = await deployment.command("status");
+  await redis.child.kill();
+  for (const { status, output } of [frozen, await deployment.command("status")]) {
+    assert.equal(status, 1);
+    assert.match(output, /^halfsync: Cannot reach Redis: .+ \(HS_REDIS_UNAVAILABLE\)$/);
+  }
+});
+
+test("status asks for REDIS_URL", async () => {
+  const { status, output } = await new Deployment(APP).command("status");
+  assert.equal(status, 1);
+  assert.match(output, /^halfsync: This command needs REDIS_URL\..*\(HS_BAD_SETTING\)$/);
+});
