@@ -36,6 +36,7 @@ const CASES = {
   "a worker of another format": [status([gateway(), worker({ takes: ["input-v0-echo"] })]), ["no-worker"]],
   "the batches of a dead gateway": [status([], late(ECHO)), ["no-process", "no-worker"]],
   "completions and no completer": [status([gateway(), worker()], late(COMPLETION_QUEUE)), ["no-completer"]],
+  "completions of another format": [status(hsha, late("completions-v0")), ["no-completer"]],
   "every lf member blocked": [status([gateway(), lf({ blockedMs: 2000 })]), ["no-leader", "blocked"]],
   "every lf member full": [status([gateway(), lf()], late(ECHO)), ["no-leader"]],
   "a frozen worker": [status([...hsha, worker({ silentMs: 5000, blockedMs: 2000 })]), ["silent"]],

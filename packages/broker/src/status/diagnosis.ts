@@ -1,4 +1,4 @@
-import { COMPLETION_QUEUE, protocolOfQueue } from "../wire/ids.ts";
+import { protocolOfQueue } from "../wire/ids.ts";
 import { type Member, type Status, takersOf } from "./status.ts";
 import { BLOCKED_MS, counted, duration, isSilent, memoryUse, nameOf } from "./words.ts";
 
@@ -46,11 +46,12 @@ function* absent(status: Status): Iterable<Finding> {
     if (takersOf(status, name).length > 0 || (jobs === 0 && !filled.has(name))) continue;
     const age = duration(Math.max(oldestWaitingMs, oldestActiveMs));
     const backlog = jobs === 0 ? "" : ` ${counted(jobs, "job")} queued, the oldest for ${age}.`;
-    yield name === COMPLETION_QUEUE
+    const protocol = protocolOfQueue(name);
+    yield protocol === undefined
       ? critical("no-completer", `No completer is running.${backlog}`, "Start one: halfsync completer APP")
       : critical(
           "no-worker",
-          `No worker for protocol ${protocolOfQueue(name)}.${backlog}`,
+          `No worker for protocol ${protocol}.${backlog}`,
           "Start a worker or an lf member whose app has this protocol. If they keep exiting, read their logs.",
         );
   }
@@ -113,9 +114,10 @@ function* delayed({ members, queues }: Status): Iterable<Finding> {
   const behind = queues.filter(({ oldestWaitingMs }) => oldestWaitingMs >= BEHIND_MS);
   for (const { name, waiting, oldestWaitingMs } of behind) {
     const backlog = `${counted(waiting, "job")} waiting, the oldest for ${duration(oldestWaitingMs)}.`;
-    yield name === COMPLETION_QUEUE
+    const protocol = protocolOfQueue(name);
+    yield protocol === undefined
       ? warning("behind", `Completions are behind: ${backlog}`, "Make onCompletion quicker, or key fewer messages.")
-      : warning("behind", `Workers are behind on ${protocolOfQueue(name)}: ${backlog}`, "Add workers or lf members.");
+      : warning("behind", `Workers are behind on ${protocol}: ${backlog}`, "Add workers or lf members.");
   }
   const oldestMs = Math.max(0, ...members.map(({ oldestFrameMs }) => oldestFrameMs));
   if (behind.length > 0 || oldestMs < OLD_FRAME_MS) return;

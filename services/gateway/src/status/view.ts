@@ -1,5 +1,4 @@
 import {
-  COMPLETION_QUEUE,
   conditionOf,
   counted,
   diagnose,
@@ -52,11 +51,11 @@ export function viewOf(status: Status, isLf: boolean) {
       ...gatewayTexts(members),
       ...queueTexts(
         "input",
-        queues.filter(({ name }) => name !== COMPLETION_QUEUE),
+        queues.filter(({ name }) => protocolOfQueue(name) !== undefined),
       ),
       ...queueTexts(
         "output",
-        queues.filter(({ name }) => name === COMPLETION_QUEUE),
+        queues.filter(({ name }) => protocolOfQueue(name) === undefined),
       ),
       ...workerTexts(status, isLf),
     },
