@@ -23,6 +23,8 @@ export interface Codec<In = unknown, Out = In> {
   readonly terminator: string;
   /** How many bytes of each frame are framing, and so do not count toward `maxFrameBytes`. */
   readonly overhead: number;
+  /** Whether its frames are whole HTTP requests and its messages whole responses, rather than only their bodies. */
+  readonly isHttp: boolean;
   /** The same framing, with other message types. */
   map<NewIn, NewOut = NewIn>(convert: {
     decode(message: In): NewIn;
@@ -51,7 +53,7 @@ type Decoding<In> =
 export type CodecDefinition<In, Out> = Splitting &
   Decoding<In> &
   Pick<Codec<In, Out>, "encode"> &
-  Partial<Pick<Codec, "isLastFrame" | "terminator" | "overhead">>;
+  Partial<Pick<Codec, "isLastFrame" | "terminator" | "overhead" | "isHttp">>;
 
 /**
  * Makes a codec from `split`, `decode` and `encode`.
@@ -84,6 +86,7 @@ export function defineCodec<In, Out = In>(definition: CodecDefinition<In, Out>):
     isLastFrame: definition.isLastFrame ?? (() => false),
     terminator: definition.terminator ?? "",
     overhead: definition.overhead ?? 0,
+    isHttp: definition.isHttp ?? false,
     map: (convert) =>
       defineCodec({
         ...codec,

@@ -6,6 +6,7 @@ export { dotTerminated } from "./dot-terminated.ts";
 export type { TextOptions } from "./encoding.ts";
 export { skipFiller } from "./filler.ts";
 export { fixedSize } from "./fixed-size.ts";
+export { type HttpRequest, type HttpResponse, http } from "./http.ts";
 export { jsonLines } from "./json-lines.ts";
 export type { LengthFormat } from "./length-field.ts";
 export { type LengthPrefixedOptions, lengthPrefixed } from "./length-prefixed.ts";

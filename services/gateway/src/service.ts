@@ -1,4 +1,3 @@
-import type { Server } from "node:net";
 import type { App } from "@halfsync/app";
 import type { Activity, Broker } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
@@ -10,7 +9,7 @@ import { GatewayStats } from "./stats.ts";
 import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
 import { serveStatusPage } from "./status/page.ts";
-import { listen } from "./transports/listener.ts";
+import { openTransports } from "./transports/index.ts";
 
 /** Opens the app's ports, and serves them until the host stops. Then it drains for `drainMs` at most. */
 export async function startGateway(
@@ -40,19 +39,17 @@ export async function startGateway(
   exposeDeployment(host.metrics, lookout, Object.keys(app.protocols));
   serveStatusPage(host, lookout);
 
-  const servers: Server[] = [];
-  for (const [name, protocol] of Object.entries(app.protocols)) {
-    for (const options of protocol.listen ?? []) servers.push(await listen(host, () => gateway, name, options));
-  }
+  const ready = () => broker.isConnected && gateway.port.isRegistered;
+  const transports = await openTransports({ host, stats, gateway: () => gateway, isReady: ready }, app);
 
   async function serve(): Promise<void> {
     await host.stopRequested;
-    for (const server of servers) server.close();
+    transports.close();
     await drain(gateway, drainMs);
   }
 
   return {
-    ready: () => broker.isConnected && gateway.port.isRegistered,
+    ready,
     activity: () => activityOf(stats, gateway),
     done: serve(),
   };

@@ -22,6 +22,8 @@ export class ProtocolStats {
 export class GatewayStats {
   readonly protocols = new Map<string, ProtocolStats>();
   batchesRequeued = 0;
+  /** Sockets that are still in a handshake. They count toward the limit on connections. */
+  handshaking = 0;
 
   of(protocol: string): ProtocolStats {
     const stats = this.protocols.get(protocol) ?? new ProtocolStats();

@@ -12,6 +12,7 @@ export type OwnEffect<P = Parcel> =
   | { op: "bind"; user: string }
   | { op: "switchMode"; mode: string }
   | { op: "startTls" }
+  | { op: "giveUp" }
   | { op: "setTimer"; name: string; ms: number }
   | { op: "clearTimer"; name: string }
   | { op: "upgrade"; verdict: UpgradeVerdict };

@@ -144,15 +144,17 @@ export class ConnectionRun extends Run {
     const { session, failure } = this;
     const { kind } = this.#cursor.segment;
     const { pending } = this.job;
-    if (kind === "upgrade" && isRefusal(result)) return this.#refuse(result.status);
+    if (kind === "upgrade" && isRefusal(result)) return this.#refuse(Number(result.status) || 0);
     // A frame is parked with the state that it was given, not with what `onError` makes of it.
     const before = failure && session.encode();
     if (this.isReplay) session.discardState();
     else session.keepState();
-    if (kind === "upgrade") this.outbox.command({ op: "upgrade", verdict: (result ?? {}) as UpgradeVerdict });
+    if (kind === "upgrade") this.outbox.command({ op: "upgrade", verdict: acceptanceOf(result) });
     if (kind === "open") session.update({ phase: session.fields.phase === "new" ? "open" : session.fields.phase });
     this.outbox.keep(this);
     if (this.nextMode !== undefined) this.#switchMode(this.nextMode);
+    // Without it, a request that failed would look like one that needed no answer.
+    if (failure && session.fields.transport === "http") this.outbox.command({ op: "giveUp" });
     pending.units++;
 
     if (!failure) {
@@ -300,4 +302,10 @@ export class ConnectionRun extends Run {
 
 function isRefusal(verdict: unknown): verdict is { status: number } {
   return typeof verdict === "object" && verdict !== null && "status" in verdict;
+}
+
+/** Only what survives JSON may reach the gateway, which checks the subprotocol against those offered. */
+function acceptanceOf(verdict: unknown): UpgradeVerdict {
+  const { subprotocol = null } = Object(verdict);
+  return subprotocol === null ? {} : { subprotocol: String(subprotocol) };
 }

@@ -172,6 +172,8 @@ export class Connection {
   }
 
   send(parcel: Parcel, isForeign: boolean, delivery?: Delivery): void {
+    // HTTP carries only answers, and another's message must not pass for one.
+    if (isForeign && this.link.transport === "http") return delivery?.settle(this.id, false);
     this.lane.tap?.onSend(this, parcel);
     this.output.add(parcel, isForeign, delivery);
     this.#context.touch(this);

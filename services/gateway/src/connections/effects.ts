@@ -41,6 +41,8 @@ function applyOwn(gateway: Gateway, effect: OwnEffect, connection: Connection): 
       return connection.switchMode(effect.mode);
     case "startTls":
       return connection.startTls();
+    case "giveUp":
+      return connection.link.onGivenUp?.();
     case "upgrade":
       connection.link.upgrade?.(effect.verdict);
       if ("status" in effect.verdict) connection.hangUp({ reason: "server" });

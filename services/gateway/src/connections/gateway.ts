@@ -80,7 +80,7 @@ export class Gateway implements Context, GatewayListener {
   accept(protocol: string, link: Link, peer: Peer, upgrade?: UpgradeRequest): Connection | undefined {
     const lane = this.lanes.get(protocol) as Lane;
     const isFull =
-      this.connections.size >= this.#options.maxConnections ||
+      this.connections.size + this.#options.stats.handshaking >= this.#options.maxConnections ||
       lane.stats.connections >= (lane.protocol.maxConnections ?? Infinity);
     if (isFull || this.#isHalted) {
       lane.stats.refused++;

@@ -4,6 +4,9 @@ import { type OnReadOpts, Socket, type SocketConstructorOpts } from "node:net";
 interface Handle {
   bytesWritten: number;
   writeQueueSize: number;
+  /** Under TLS: the TCP handle, and why the peer's certificate is not to be trusted. */
+  _parent?: Handle;
+  verifyError?(): Error | null;
 }
 
 type WithHandle = Socket & { _handle: Handle | null };
@@ -12,8 +15,14 @@ export function handleOf(socket: Socket): Handle | null {
   return (socket as WithHandle)._handle;
 }
 
+/** The handle that meets the kernel, whose counts move even while one large write is under way. */
+export function tcpHandleOf(socket: Socket): Handle | null {
+  const handle = handleOf(socket);
+  return handle?._parent ?? handle;
+}
+
 /**
- * Moves an accepted socket, which must not be reading, to one that reads into the caller's buffers.
+ * Moves an accepted socket, which must hold no unread bytes, to one that reads into the caller's buffers.
  * That skips the stream machinery and an allocation for each read, but Node offers `onread` only to sockets it is
  * asked to make, not to those that a server accepts.
  */

@@ -1,31 +1,76 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Server } from "node:net";
+import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Listen } from "@halfsync/app";
-import { cannotListen, type Host } from "@halfsync/host";
-import type { Gateway } from "../connections/gateway.ts";
+import { cannotListen } from "@halfsync/host";
+import type { Arrival, Handshakes } from "./handshakes.ts";
+import { httpTransport } from "./http/transport.ts";
+import { readProxyHeader } from "./proxy.ts";
+import type { Site } from "./site.ts";
 import { serveTcp } from "./tcp.ts";
+import { Certificates } from "./tls/certificates.ts";
+import { secure } from "./tls/handshake.ts";
+import { StartTlsLink } from "./tls/start-tls.ts";
+import { webSocketTransport } from "./websocket/transport.ts";
 
 /** The kernel caps this at `net.core.somaxconn`. */
 const BACKLOG = 65_535;
-const KEEPALIVE_MS = 60_000;
+export const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
 
-/** Opens one of a protocol's ports. */
-export async function listen(host: Host, gateway: () => Gateway, protocol: string, options: Listen): Promise<Server> {
-  const server = createServer(
-    { allowHalfOpen: true, pauseOnConnect: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: KEEPALIVE_MS },
-    (socket) => {
-      const peer = { address: socket.remoteAddress ?? "", port: socket.remotePort ?? 0 };
-      serveTcp(gateway(), protocol, socket, peer);
-    },
-  );
-  const address = host.settings.HALFSYNC_HOST;
-  try {
-    await once(server.listen({ host: address, port: options.port, backlog: BACKLOG }), "listening");
-  } catch (error) {
-    throw cannotListen(`the protocol ${protocol}`, address, options.port, error);
+/** A transport does whatever handshake it has, and gives the function that then takes the socket on. */
+type Transport = (arrival: Arrival) => (() => void) | Promise<() => void>;
+
+/** Opens one of a protocol's ports, until the signal aborts. A socket goes through PROXY, TLS, then its transport. */
+export async function listen(
+  site: Site,
+  handshakes: Handshakes,
+  protocol: string,
+  options: Listen,
+  signal: AbortSignal,
+): Promise<void> {
+  const { log, settings } = site.host;
+  const { tls, proxyProtocol, transport: kind = "tcp" } = options;
+  const certificates = tls && (await Certificates.watch(protocol, tls, log, signal));
+  const transport = await transportOf(site, protocol, options, certificates);
+
+  async function shakeHands(arrival: Arrival): Promise<() => void> {
+    if (proxyProtocol) await readProxyHeader(arrival);
+    if (certificates && !tls?.startTls) await secure(arrival, certificates);
+    return transport(arrival);
   }
-  server.on("error", (error) => host.log.error({ protocol, error: error.message }, "cannot accept a connection"));
+
+  function onSocket(socket: Socket): void {
+    const arrival = { socket, peer: { address: socket.remoteAddress ?? "", port: socket.remotePort ?? 0 } };
+    if (kind === "tcp" && !tls && !proxyProtocol) serveTcp(site.gateway(), protocol, socket, arrival.peer);
+    else void handshakes.run(protocol, arrival, () => shakeHands(arrival));
+  }
+
+  const server = createServer({ ...SOCKET_OPTIONS, pauseOnConnect: true }, onSocket);
+  const host = settings.HALFSYNC_HOST;
+  try {
+    await once(server.listen({ host, port: options.port, backlog: BACKLOG, signal }), "listening");
+  } catch (error) {
+    throw cannotListen(`the protocol ${protocol}`, host, options.port, error);
+  }
+  server.on("error", (error) => log.error({ protocol, error: error.message }, "cannot accept a connection"));
   const { port } = server.address() as AddressInfo;
-  host.log.info({ protocol, transport: options.transport ?? "tcp", host: address, port }, "listening");
-  return server;
+  log.info({ protocol, transport: kind, host, port }, "listening");
+}
+
+async function transportOf(
+  site: Site,
+  protocol: string,
+  options: Listen,
+  certificates: Certificates | undefined,
+): Promise<Transport> {
+  if (options.transport === "websocket") return webSocketTransport(site, protocol, options.origins);
+  if (options.transport === "http") return httpTransport(site, protocol);
+  if (!certificates || !options.tls?.startTls) {
+    return ({ socket, peer }) =>
+      () =>
+        serveTcp(site.gateway(), protocol, socket, peer);
+  }
+  const makeLink = (socket: Socket) => new StartTlsLink(socket, site, certificates);
+  return ({ socket, peer }) =>
+    () =>
+      serveTcp(site.gateway(), protocol, socket, { ...peer, canStartTls: true }, makeLink);
 }

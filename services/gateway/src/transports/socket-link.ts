@@ -1,8 +1,8 @@
 import type { Socket } from "node:net";
 import type { Parcel } from "@halfsync/broker";
 import type { Connection } from "../connections/connection.ts";
-import type { Link } from "../connections/link.ts";
-import { handleOf } from "./handle.ts";
+import type { Farewell, Link } from "../connections/link.ts";
+import { tcpHandleOf } from "./handle.ts";
 
 /** Once all is written, how long the peer gets to close its own side. */
 const FAREWELL_MS = 5000;
@@ -11,10 +11,14 @@ const SMALL_BYTES = 4096;
 
 /** Sockets share these listeners, and find their link here, so that an idle connection needs no closures. */
 const LINK = Symbol("link");
-type LinkedSocket = Socket & { [LINK]?: SocketLink };
+type LinkedSocket = Socket & { [LINK]?: SocketLink | undefined };
+
+function onData(this: LinkedSocket, bytes: Buffer): void {
+  this[LINK]?.receive(bytes);
+}
 
 function onEnd(this: LinkedSocket): void {
-  this[LINK]?.connection?.onEnd();
+  this[LINK]?.onEnd();
 }
 
 function onDrain(this: LinkedSocket): void {
@@ -22,21 +26,21 @@ function onDrain(this: LinkedSocket): void {
 }
 
 function onClose(this: LinkedSocket): void {
-  this[LINK]?.connection?.onClosed();
+  this[LINK]?.onClosed();
 }
 
 /** An error is always followed by the close, which is all that a connection needs to know. */
 function ignore(): void {}
 
-/** A link over a byte stream. Whoever makes it feeds the connection what the socket reads. */
+/** A link over a byte stream. A transport with framing of its own overrides what it receives and writes. */
 export class SocketLink implements Link {
   readonly transport: Link["transport"] = "tcp";
   connection: Connection | undefined;
-  protected socket: Socket;
+  socket: Socket;
 
   constructor(socket: Socket) {
     this.socket = socket;
-    this.watch(socket);
+    this.#watch(socket);
   }
 
   get unsent(): number {
@@ -44,8 +48,26 @@ export class SocketLink implements Link {
   }
 
   get progress(): number {
-    const handle = handleOf(this.socket);
+    const handle = tcpHandleOf(this.socket);
     return handle ? handle.bytesWritten - handle.writeQueueSize : 0;
+  }
+
+  /** Reads the socket as a stream, which TLS needs: Node gives no `onread` to a socket that wraps another. */
+  readStream(): void {
+    this.socket.on("data", onData).resume();
+  }
+
+  /** The socket has read bytes, which are the link's to keep. */
+  receive(bytes: Buffer): void {
+    this.connection?.onBytes(bytes);
+  }
+
+  onEnd(): void {
+    this.connection?.onEnd();
+  }
+
+  onClosed(): void {
+    this.connection?.onClosed();
   }
 
   write(parcels: Parcel[], onWritten?: (isWritten: boolean) => void): void {
@@ -62,7 +84,7 @@ export class SocketLink implements Link {
     this.socket.resume();
   }
 
-  end(): void {
+  end(_farewell?: Farewell): void {
     const { socket } = this;
     socket.resume().end(() => {
       if (socket.destroyed) return;
@@ -81,8 +103,15 @@ export class SocketLink implements Link {
     socket.write(own, onWritten && ((error) => onWritten(!error && !socket.destroyed)));
   }
 
+  /** Goes on with a socket that wraps the present one. */
+  protected moveTo(socket: Socket): void {
+    (this.socket as LinkedSocket)[LINK] = undefined;
+    this.socket = socket;
+    this.#watch(socket);
+  }
+
   /** Tells the connection of the socket's end, drain and close. */
-  protected watch(socket: LinkedSocket): void {
+  #watch(socket: LinkedSocket): void {
     socket[LINK] = this;
     socket.on("end", onEnd).on("drain", onDrain).on("close", onClose).on("error", ignore);
   }

@@ -1,0 +1,71 @@
+import { type CheckedResponse, pack } from "@halfsync/codecs/http";
+import type { FastifyReply } from "fastify";
+import { headersOf } from "./messages.ts";
+
+/** What a piece of a body costs to keep, besides its bytes. */
+const CHUNK_COST = 128;
+
+const NO_HOST = { status: 400, why: "a request has no Host header" };
+const tooLong = (limit: number) => ({ status: 413, why: `a request's body is longer than maxFrameBytes (${limit})` });
+
+/** One request, from its head to its response. */
+export class Exchange {
+  /** What ends the connection, once this request's turn has come. */
+  fault: { status: number; why: string } | undefined;
+  /** The number of its frame among the connection's events, once it has one. */
+  event: number | undefined;
+  isWhole = false;
+  isGivenUp = false;
+  isAnswered = false;
+  /** Told whether the socket took the response. */
+  onWritten: ((isWritten: boolean) => void) | undefined;
+  readonly #reply: FastifyReply;
+  #chunks: Buffer[] = [];
+  #length = 0;
+
+  /** `onChange` is called as the body grows, and when it is whole or too long. */
+  constructor(reply: FastifyReply, maxBodyBytes: number, onChange: () => void) {
+    const request = reply.request.raw;
+    this.#reply = reply;
+    if (Number(request.headers["content-length"]) > maxBodyBytes) this.fault = tooLong(maxBodyBytes);
+    if (request.httpVersion === "1.1" && request.headers.host === undefined) this.fault = NO_HOST;
+    request.on("data", (chunk: Buffer) => {
+      this.#length += chunk.length;
+      if (this.#length > maxBodyBytes) this.fault ??= tooLong(maxBodyBytes);
+      if (this.fault === undefined) this.#chunks.push(chunk);
+      onChange();
+    });
+    request.on("end", () => {
+      this.isWhole = true;
+      onChange();
+    });
+  }
+
+  /** Whether the parser has seen its end, which may be a tick before it is whole. */
+  get isParsed(): boolean {
+    return this.#reply.request.raw.complete;
+  }
+
+  /** The memory that its body takes, until it is a frame. */
+  get held(): number {
+    return this.#chunks.length === 0 ? 0 : this.#length + CHUNK_COST * this.#chunks.length;
+  }
+
+  /** The whole request for `http()`, and its body for any other codec. */
+  takeFrame(isHttp: boolean): Buffer {
+    const { method, originalUrl: url, raw } = this.#reply.request;
+    const body = Buffer.concat(this.#chunks);
+    this.#chunks = [];
+    return isHttp ? pack({ method, url, headers: headersOf(raw), body }) : body;
+  }
+
+  /** `onSent` is called when the socket has taken all of the response. */
+  answer({ status, headers, body }: CheckedResponse, isLast: boolean, onSent: () => void): void {
+    const reply = this.#reply;
+    this.isAnswered = true;
+    reply.raw.once("finish", onSent);
+    for (const [name, values] of Object.entries(headers)) reply.header(name, values.length === 1 ? values[0] : values);
+    if (isLast) reply.header("connection", "close");
+    reply.code(status).send(body.length === 0 ? undefined : body);
+  }
+}

@@ -1,0 +1,205 @@
+import type { Socket } from "node:net";
+import { DEFAULTS } from "@halfsync/app";
+import { messagesOf, type Parcel } from "@halfsync/broker";
+import type { CheckedResponse } from "@halfsync/codecs/http";
+import type { FastifyReply } from "fastify";
+import type { Connection } from "../../connections/connection.ts";
+import type { Farewell } from "../../connections/link.ts";
+import { countFailedHandshake, HANDSHAKE_MS } from "../handshakes.ts";
+import type { Site } from "../site.ts";
+import { SocketLink } from "../socket-link.ts";
+import { Exchange } from "./exchange.ts";
+import { lastResponse, plainResponse, responseOf } from "./messages.ts";
+import { Pipe, type PipeOwner } from "./pipe.ts";
+
+/**
+ * A socket whose requests are frames. One request at a time is with the workers, and the next follows once the socket
+ * has taken the response, so an answer can only ever be to the first request in line.
+ */
+export class HttpLink extends SocketLink implements PipeOwner {
+  override readonly transport = "http";
+  readonly pipe: Pipe<HttpLink> = new Pipe(this);
+  readonly #site: Site;
+  #exchanges: Exchange[] = [];
+  /** A status for bytes that were no request. It is sent when those before them have their answers. */
+  #malformed: number | undefined;
+  /** Runs while a head is awaited, or an answer. */
+  #deadline: NodeJS.Timeout | undefined;
+  #isInputOver = false;
+  #isOver = false;
+
+  constructor(socket: Socket, site: Site) {
+    super(socket);
+    this.#site = site;
+    this.#awaitHead();
+  }
+
+  get wantsInput(): boolean {
+    return this.#exchanges.length < 2 && this.#malformed === undefined && !this.#isOver;
+  }
+
+  override receive(bytes: Buffer): void {
+    if (this.#isOver) return;
+    this.pipe.add(bytes);
+    this.#advance();
+    if (this.#exchanges.length === 0) this.#awaitHead();
+  }
+
+  onRequest(reply: FastifyReply): void {
+    if (this.#exchanges.length === 0) this.#clearDeadline();
+    const { maxFrameBytes } = (this.connection as Connection).lane;
+    this.#exchanges.push(new Exchange(reply, maxFrameBytes, () => this.#advanceSoon()));
+    this.#advanceSoon();
+  }
+
+  onMalformed(status: number): void {
+    this.#malformed ??= status;
+    this.#advanceSoon();
+  }
+
+  override write([parcel]: Parcel[], onWritten?: (isWritten: boolean) => void): void {
+    const exchange = this.#handled;
+    const [message] = parcel ? messagesOf(parcel) : [];
+    if (!exchange || !message) return onWritten?.(false);
+    const { lane } = this.connection as Connection;
+    let response: CheckedResponse;
+    try {
+      response = responseOf(lane.protocol, message.bytes, message.isText);
+    } catch {
+      this.#site.host.log.error({ protocol: lane.name }, "with http(), answer by conn.send and not by conn.write");
+      response = plainResponse(500);
+    }
+    exchange.onWritten = onWritten;
+    this.#answer(exchange, response);
+  }
+
+  onGivenUp(): void {
+    const exchange = this.#handled;
+    if (exchange) exchange.isGivenUp = true;
+  }
+
+  onSettled(): void {
+    const exchange = this.#handled;
+    if (exchange)
+      this.#answer(exchange, plainResponse(exchange.isGivenUp ? 500 : 204, exchange.isGivenUp ? undefined : ""));
+    else this.#advance();
+  }
+
+  onOutput(bytes: Buffer, onTaken: () => void): void {
+    if (!this.#isOver) this.writeBytes(bytes, (isWritten) => isWritten && onTaken());
+  }
+
+  onOutputEnd(): void {
+    this.#exchanges = [];
+    this.connection?.hangUp({ reason: "client" });
+  }
+
+  override resume(): void {
+    if (this.pipe.held === 0 || this.wantsInput || this.#isOver) super.resume();
+  }
+
+  override onEnd(): void {
+    this.#isInputOver = true;
+    this.#advance();
+  }
+
+  override onClosed(): void {
+    this.#isOver = true;
+    this.#clearDeadline();
+    this.#exchanges[0]?.onWritten?.(false);
+    super.onClosed();
+    this.pipe.destroy();
+  }
+
+  /** A request that is cut off gets a 503 if no worker will ever see it, and a 504 if one still may. */
+  override end({ reason }: Farewell): void {
+    const [exchange] = this.#exchanges;
+    if (!exchange || exchange.isAnswered) this.endWith(undefined);
+    else if (!this.#handled) this.endWith(plainResponse(exchange.event === undefined ? 503 : 504));
+    else this.endWith(reason === "error" || exchange.isGivenUp ? plainResponse(500) : plainResponse(204, ""));
+  }
+
+  /** Closes, after a last response if there is one. */
+  endWith(response: CheckedResponse | undefined): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    this.#clearDeadline();
+    if (response) this.writeBytes(lastResponse(response));
+    super.end();
+  }
+
+  /** The first request in line, if its callback has ended and it has no answer yet. */
+  get #handled(): Exchange | undefined {
+    const [exchange] = this.#exchanges;
+    if (exchange?.event === undefined || exchange.isAnswered) return undefined;
+    return (this.connection as Connection).inbox.first > exchange.event ? exchange : undefined;
+  }
+
+  /** For what the parser reports: it must not be fed from inside its own callbacks. */
+  #advanceSoon(): void {
+    process.nextTick(() => this.#advance());
+  }
+
+  /** Does whatever the last change calls for: parse more, hand on the first request, or end. */
+  #advance(): void {
+    const { connection } = this;
+    if (!connection || this.#isOver) return;
+    if (this.pipe.feed() || connection.isPaused) this.pause();
+    else this.resume();
+
+    const [first] = this.#exchanges;
+    if (first?.fault !== undefined) {
+      this.endWith(plainResponse(first.fault.status));
+      connection.fail(first.fault.why);
+    } else if (first?.isWhole) {
+      if (first.event === undefined && !first.isAnswered) this.#handOn(connection, first);
+    } else if (!first?.isParsed && this.#malformed !== undefined) {
+      this.#refuseHead(this.#malformed, "the request is not valid HTTP/1.1");
+    } else if (!first?.isParsed && this.#isInputOver && this.pipe.held === 0) {
+      this.#exchanges = [];
+      connection.onEnd();
+    }
+    connection.onAssembling(this.#exchanges.reduce((sum, { held }) => sum + held, this.pipe.held));
+  }
+
+  #handOn(connection: Connection, exchange: Exchange): void {
+    const { inbox, lane } = connection;
+    if (connection.reason !== undefined) return;
+    if (!this.#site.isReady()) return this.#answer(exchange, plainResponse(503, undefined, { "retry-after": 1 }));
+    this.#deadline ??= setTimeout(
+      () => connection.hangUp({ reason: "error" }),
+      lane.protocol.timeoutMs ?? DEFAULTS.timeoutMs,
+    );
+    // What another callback sends, such as a greeting, must not share a commit with the answer.
+    if (inbox.count > 0 && (inbox.first > 0 || lane.protocol.onOpen)) return;
+    exchange.event = inbox.first + inbox.count;
+    connection.onMessage(exchange.takeFrame(connection.mode.codec.isHttp));
+  }
+
+  #answer(exchange: Exchange, response: CheckedResponse): void {
+    this.#clearDeadline();
+    exchange.answer(response, this.connection?.reason !== undefined, () => {
+      this.#exchanges.shift();
+      exchange.onWritten?.(true);
+      // Node closes first, if this response was to be the last.
+      if (!this.pipe.writableEnded) this.#advance();
+    });
+  }
+
+  #awaitHead(): void {
+    if (this.#isOver) return;
+    this.#deadline ??= setTimeout(() => this.#refuseHead(408, `no request came in ${HANDSHAKE_MS} ms`), HANDSHAKE_MS);
+  }
+
+  #refuseHead(status: number, why: string): void {
+    const connection = this.connection as Connection;
+    countFailedHandshake(this.#site, connection.lane.name, connection.peer, why);
+    this.endWith(plainResponse(status));
+    connection.hangUp({ reason: "error" });
+  }
+
+  #clearDeadline(): void {
+    clearTimeout(this.#deadline);
+    this.#deadline = undefined;
+  }
+}

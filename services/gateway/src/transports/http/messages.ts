@@ -1,0 +1,42 @@
+import { type IncomingMessage, STATUS_CODES } from "node:http";
+import { encodeMessage, type Protocol } from "@halfsync/app";
+import { type CheckedResponse, checkResponse, type HttpResponse, unpack } from "@halfsync/codecs/http";
+
+/** A request's headers, each as one string. */
+export function headersOf({ headers }: IncomingMessage): Record<string, string | undefined> {
+  return { ...headers, "set-cookie": headers["set-cookie"]?.join(", ") } as Record<string, string | undefined>;
+}
+
+/** A response of the gateway's own, in a line of text. */
+export function plainResponse(
+  status: number,
+  why = STATUS_CODES[status],
+  headers?: HttpResponse["headers"],
+): CheckedResponse {
+  return checkResponse({ status, headers, body: why ? `${why}\n` : "" });
+}
+
+/** The response that an encoded message stands for. It throws if `conn.write` has gone past `http()`. */
+export function responseOf({ codec }: Protocol, message: string | Uint8Array, isText: boolean): CheckedResponse {
+  const bytes = Buffer.isBuffer(message) ? message : Buffer.from(message);
+  if (codec.isHttp) return checkResponse(unpack(bytes));
+  return checkResponse({ headers: isText ? { "content-type": "text/plain; charset=utf-8" } : {}, body: bytes });
+}
+
+/** What a client is told when there is no room: the protocol's `refusal`, as a 503 unless it names another error. */
+export function refusalOf(protocol: Protocol): CheckedResponse {
+  if (protocol.refusal === undefined) return plainResponse(503, "There is no room for another connection.");
+  const encoded = encodeMessage(protocol.codec, protocol.refusal);
+  const response = responseOf(protocol, encoded, typeof encoded === "string");
+  return { ...response, status: response.status === 200 ? 503 : response.status };
+}
+
+/** The bytes of a response after which the socket closes. It needs no request, as there may be none to answer. */
+export function lastResponse({ status, headers, body }: CheckedResponse): Buffer {
+  const all = { ...headers, connection: ["close"], ...(status !== 204 && { "content-length": [body.length] }) };
+  const lines = Object.entries(all).flatMap(([name, values]) => values.map((value) => `${name}: ${value}\r\n`));
+  return Buffer.concat([
+    Buffer.from(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ""}\r\n${lines.join("")}\r\n`, "latin1"),
+    body,
+  ]);
+}

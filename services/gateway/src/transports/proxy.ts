@@ -1,0 +1,23 @@
+import type { Arrival } from "./handshakes.ts";
+import { parseProxyHeader } from "./proxy-header.ts";
+
+/** Takes the PROXY header off the front of a socket, and believes it. What came behind it is put back. */
+export function readProxyHeader(arrival: Arrival): Promise<void> {
+  const { socket } = arrival;
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  let bytes = Buffer.alloc(0);
+
+  function onData(chunk: Buffer): void {
+    bytes = Buffer.concat([bytes, chunk]);
+    const header = parseProxyHeader(bytes);
+    if (!header) return;
+    socket.pause().off("data", onData);
+    if ("invalid" in header) return reject(new Error(header.invalid));
+    socket.unshift(bytes.subarray(header.length));
+    arrival.peer = header.source ?? arrival.peer;
+    resolve();
+  }
+
+  socket.on("data", onData).resume();
+  return promise;
+}

@@ -1,0 +1,39 @@
+import type { Socket } from "node:net";
+import type { TlsInfo } from "@halfsync/app";
+import { countFailedHandshake, HANDSHAKE_MS } from "../handshakes.ts";
+import type { Site } from "../site.ts";
+import { SocketLink } from "../socket-link.ts";
+import type { Certificates } from "./certificates.ts";
+import { acceptTls } from "./handshake.ts";
+
+/** A link that begins in plaintext, and turns to TLS when a callback says so. */
+export class StartTlsLink extends SocketLink {
+  readonly #site: Site;
+  readonly #certificates: Certificates;
+  #hasStarted = false;
+
+  constructor(socket: Socket, site: Site, certificates: Certificates) {
+    super(socket);
+    this.#site = site;
+    this.#certificates = certificates;
+  }
+
+  /** Node holds the handshake back until the plaintext that was written before it has left. */
+  startTls(onSecured: (tls: TlsInfo) => void): void {
+    const { connection } = this;
+    if (!connection || this.#hasStarted || this.socket.destroyed) return;
+    this.#hasStarted = true;
+    const socket = acceptTls(this.socket, this.#certificates, (outcome) => {
+      clearTimeout(timer);
+      if (outcome instanceof Error) {
+        countFailedHandshake(this.#site, connection.lane.name, connection.peer, outcome.message);
+        return connection.abort("error");
+      }
+      this.readStream();
+      if (connection.isPaused) this.pause();
+      onSecured(outcome);
+    });
+    const timer = setTimeout(() => socket.destroy(new Error(`it took more than ${HANDSHAKE_MS} ms`)), HANDSHAKE_MS);
+    this.moveTo(socket);
+  }
+}

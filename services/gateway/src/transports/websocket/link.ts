@@ -1,0 +1,153 @@
+import type { Socket } from "node:net";
+import type { UpgradeVerdict } from "@halfsync/app";
+import type { Parcel } from "@halfsync/broker";
+import type { CheckedResponse } from "@halfsync/codecs/http";
+import type { Connection } from "../../connections/connection.ts";
+import type { Farewell } from "../../connections/link.ts";
+import { countFailedHandshake, HANDSHAKE_MS } from "../handshakes.ts";
+import { lastResponse, plainResponse } from "../http/messages.ts";
+import type { Site } from "../site.ts";
+import { SocketLink } from "../socket-link.ts";
+import { CLOSE_CODES, closeFrame, framesOf, PING_FRAME, pongFrame } from "./frames.ts";
+import { MessageReader, type ReaderListener } from "./reader.ts";
+import { acceptance, faultOf, type Offer } from "./upgrade.ts";
+
+/** A peer that pings and does not read gets no more pongs once this much is unsent. */
+const PONG_BACKLOG_BYTES = 2 ** 16;
+
+/**
+ * A socket whose messages are frames. It uses the parser and the framer of `ws` but not its `WebSocket`, which frames
+ * a message again for each recipient, and answers a close before the replies to what came ahead of it.
+ */
+export class WebSocketLink extends SocketLink implements ReaderListener {
+  override readonly transport = "websocket";
+  readonly #site: Site;
+  readonly #maxFrameBytes: number;
+  /** Until the request has had its response. */
+  #offer: Offer | undefined;
+  #deadline: NodeJS.Timeout | undefined;
+  #reader: MessageReader | undefined;
+  #assembling = 0;
+  /** The code that the peer closed with, or that names the rule it broke. */
+  #closeCode: number | undefined;
+  #isOpen = false;
+  #isPongOwed = false;
+
+  constructor(socket: Socket, site: Site, offer: Offer, maxFrameBytes: number) {
+    super(socket);
+    this.#site = site;
+    this.#offer = offer;
+    this.#maxFrameBytes = maxFrameBytes;
+  }
+
+  awaitVerdict(connection: Connection): void {
+    const ms = Math.min(HANDSHAKE_MS, connection.lane.protocol.timeoutMs ?? Infinity);
+    this.#deadline = setTimeout(() => {
+      countFailedHandshake(this.#site, connection.lane.name, connection.peer, `onUpgrade did not answer in ${ms} ms`);
+      this.refuse(plainResponse(504));
+      connection.hangUp({ reason: "error" });
+    }, ms);
+  }
+
+  upgrade(verdict: UpgradeVerdict): void {
+    const { connection } = this;
+    const offer = this.#offer;
+    if (!offer || !connection) return;
+    const why = faultOf(verdict, offer);
+    if (why !== undefined) {
+      this.#site.host.log.error({ protocol: connection.lane.name, why }, "onUpgrade's verdict is not valid");
+      this.refuse(plainResponse(500));
+      connection.hangUp({ reason: "error" });
+    } else if ("status" in verdict) {
+      this.refuse(plainResponse(verdict.status));
+    } else {
+      this.#respond(acceptance(offer, verdict.subprotocol));
+      this.#isOpen = true;
+    }
+  }
+
+  refuse(response: CheckedResponse): void {
+    this.#respond(lastResponse(response));
+    super.end();
+  }
+
+  override receive(bytes: Buffer): void {
+    const { connection } = this;
+    this.#isPongOwed = false;
+    if (!connection || connection.reason !== undefined) return;
+    this.#reader ??= new MessageReader(this, this.#maxFrameBytes);
+    const reader = this.#reader;
+    reader.write(bytes);
+    // A pong alone leaves this as it was, and so does not keep a silent peer from being idle.
+    const { held } = reader;
+    if (held !== this.#assembling) connection.onAssembling(held);
+    this.#assembling = held;
+  }
+
+  onMessage(bytes: Buffer): void {
+    this.#assembling = 0;
+    this.connection?.onMessage(bytes);
+  }
+
+  onPing(data: Buffer): void {
+    this.connection?.onAssembling(this.#assembling);
+    if (this.#isOpen && this.unsent < PONG_BACKLOG_BYTES) this.writeBytes(pongFrame(data));
+  }
+
+  onPeerClose(code: number | undefined): void {
+    this.#closeCode = code;
+    this.connection?.onEnd();
+  }
+
+  onViolation(code: number, why: string): void {
+    if (this.connection?.reason === undefined) this.#closeCode = code;
+    this.#reader = undefined;
+    this.connection?.fail(why);
+  }
+
+  /** Pings, or closes if the last ping is still unanswered. A peer that we do not read, or have not reached, is spared. */
+  ping(): void {
+    const { connection } = this;
+    if (!this.#isOpen || !connection || connection.reason !== undefined) return;
+    if (connection.isPaused || this.unsent > 0) {
+      this.#isPongOwed = false;
+    } else if (this.#isPongOwed) {
+      connection.abort("idle");
+    } else {
+      this.#isPongOwed = true;
+      this.writeBytes(PING_FRAME);
+    }
+  }
+
+  override resume(): void {
+    this.#isPongOwed = false;
+    super.resume();
+  }
+
+  override write(parcels: Parcel[], onWritten?: (isWritten: boolean) => void): void {
+    if (this.#isOpen) this.writeBytes(framesOf(parcels), onWritten);
+    else onWritten?.(false);
+  }
+
+  override end({ reason, code, text }: Farewell): void {
+    if (this.#offer) return this.refuse(plainResponse(503));
+    if (!this.#isOpen) return;
+    this.#isOpen = false;
+    this.#reader = undefined;
+    this.writeBytes(closeFrame(code ?? this.#closeCode ?? CLOSE_CODES[reason], text ?? (code ? "" : reason)));
+    super.end();
+  }
+
+  override onClosed(): void {
+    clearTimeout(this.#deadline);
+    this.#offer = this.#reader = undefined;
+    this.#isOpen = false;
+    super.onClosed();
+  }
+
+  #respond(bytes: Buffer): void {
+    clearTimeout(this.#deadline);
+    this.#offer = this.#deadline = undefined;
+    this.writeBytes(bytes);
+  }
+}

@@ -1,0 +1,62 @@
+import { Receiver } from "ws";
+
+/** The limits that `ws` itself sets on the pieces of one message. */
+const LIMITS = { maxFragments: 2 ** 14, maxBufferedChunks: 2 ** 18 };
+/** What a piece of a message costs to keep, besides its bytes. */
+const PIECE_COST = 128;
+const NO_CODE = 1005;
+
+/** The close code for each of the parser's errors. Any other is a protocol error, 1002. */
+const VIOLATIONS: Record<string, number> = {
+  WS_ERR_INVALID_UTF8: 1007,
+  WS_ERR_TOO_MANY_BUFFERED_PARTS: 1008,
+  WS_ERR_UNSUPPORTED_MESSAGE_LENGTH: 1009,
+  WS_ERR_UNSUPPORTED_DATA_PAYLOAD_LENGTH: 1009,
+};
+
+export interface ReaderListener {
+  onMessage(bytes: Buffer): void;
+  onPing(data: Buffer): void;
+  onPeerClose(code: number | undefined): void;
+  /** The peer broke a rule, and nothing more is read. */
+  onViolation(code: number, why: string): void;
+}
+
+/** Turns a socket's bytes into messages. Its listeners are methods, so that a connection needs no closures. */
+export class MessageReader extends Receiver {
+  readonly #listener: ReaderListener;
+  readonly #maxFrameBytes: number;
+
+  constructor(listener: ReaderListener, maxFrameBytes: number) {
+    super({ ...LIMITS, isServer: true, maxPayload: maxFrameBytes });
+    this.#listener = listener;
+    this.#maxFrameBytes = maxFrameBytes;
+    this.on("message", this.#onMessage)
+      .on("ping", this.#onPing)
+      .on("conclude", this.#onConclude)
+      .on("error", this.#onError);
+  }
+
+  /** The memory that the message which is still arriving takes. */
+  get held(): number {
+    return this._bufferedBytes + this._messageLength + PIECE_COST * (this._buffers.length + this._fragments.length);
+  }
+
+  #onMessage(bytes: Buffer): void {
+    this.#listener.onMessage(bytes);
+  }
+
+  #onPing(data: Buffer): void {
+    this.#listener.onPing(data);
+  }
+
+  #onConclude(code: number): void {
+    this.#listener.onPeerClose(code === NO_CODE ? undefined : code);
+  }
+
+  #onError(error: NodeJS.ErrnoException): void {
+    const code = VIOLATIONS[error.code ?? ""] ?? 1002;
+    const why = code === 1009 ? `a frame is longer than maxFrameBytes (${this.#maxFrameBytes})` : error.message;
+    this.#listener.onViolation(code, why);
+  }
+}

@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { after, before, describe, test } from "node:test";
+import { Deployment } from "../harness/deployment.ts";
+import { needs } from "../harness/needs.ts";
+import { until } from "../harness/until.ts";
+import { APP, rawClient, request, run, statusesOf } from "./clients.ts";
+
+describe("HTTP", () => {
+  let deployment;
+  const port = (protocol = "web") => deployment.gateway.port(protocol);
+  const url = (path, protocol?) => `http://127.0.0.1:${port(protocol)}${path}`;
+  /** Sends requests in one write, shuts down the writing side, and returns all that comes back. */
+  async function pipeline(t, ...requests) {
+    const client = await rawClient(t, port(), requests.join(""));
+    client.socket.end();
+    return client.closed;
+  }
+
+  before(async () => {
+    deployment = await Deployment.start(APP, { workers: 1 });
+  });
+  after(() => deployment.stop());
+
+  test("serves curl: keep-alive, Expect, a chunked body, and an offer of h2c", needs("curl"), async () => {
+    const curl = (args, input?) => run("curl", ["-si", "--noproxy", "*", ...args], input);
+    assert.match(await curl(["--http2", url("/a"), url("/b")]), /x-count: 1\r\n.*x-count: 2\r\n/s);
+    const body = randomBytes(2 ** 21);
+    const output = await curl(["-H", "Expect: 100-continue", "-T", "-", url("/up")], body);
+    assert.deepEqual(statusesOf(output), [100, 200]);
+    assert.ok(output.endsWith(`\r\n\r\n${body.toString("latin1")}`));
+  });
+
+  test("takes any method, path and type of body", async () => {
+    for (const [method, path, type, body] of [
+      ["POST", "/a?b=c", "application/json; charset=utf-8", "{ not json"],
+      ["PROPFIND", "/%zz", "no type at all", "<a/>"],
+      ["DELETE", "//a", "multipart/form-data", "--"],
+    ]) {
+      const response = await fetch(url(path), { method, body, headers: { "content-type": type } });
+      assert.equal(response.headers.get("x-seen"), `${method} ${path} from 127.0.0.1`);
+      assert.equal(await response.text(), body);
+    }
+  });
+
+  test("writes the status, repeated headers and text, and no body for HEAD", async (t) => {
+    const response = await fetch(url("/cookies"));
+    assert.deepEqual([response.status, response.headers.getSetCookie()], [201, ["a=1", "b=2"]]);
+    assert.deepEqual([response.headers.get("content-type"), await response.text()], ["text/plain; charset=utf-8", "é"]);
+    assert.match(await pipeline(t, "HEAD /cookies HTTP/1.1\r\nHost: a\r\n\r\n"), /content-length: 2\r\n.*\r\n\r\n$/s);
+  });
+
+  test("answers pipelined requests in order, each with the first message or a 204", async (t) => {
+    const text = await pipeline(
+      t,
+      request("/sleep/50", "A"),
+      request("/silent"),
+      request("/twice", "B"),
+      request("/", "C"),
+    );
+    assert.deepEqual(statusesOf(text), [200, 204, 200, 200]);
+    assert.deepEqual(text.match(/(?<=\r\n\r\n)[ABC]/g), ["A", "B", "C"]);
+  });
+
+  test("answers a long pipeline whole", async (t) => {
+    const bodies = Array.from({ length: 300 }, (_, index) => `<${index}>`.padEnd(index % 50 ? 0 : 100_000));
+    const text = await pipeline(t, ...bodies.map((body) => request("/", body)));
+    assert.deepEqual(
+      text.match(/<\d+>/g),
+      bodies.map((body) => body.trim()),
+    );
+  });
+
+  test("closes when the client or the callback asks, and says so", async (t) => {
+    for (const first of [request("/close"), request("/", "", "Connection: close\r\n"), "GET / HTTP/1.0\r\n\r\n"]) {
+      const text = await (await rawClient(t, port(), first, request("/"))).closed;
+      assert.deepEqual(statusesOf(text), [200]);
+      assert.match(text, /connection: close/i);
+    }
+  });
+
+  test("a request that is given up gets a 500, unless onError answers", async (t) => {
+    const expected = {
+      "/throw/up": [500],
+      "/inject": [500],
+      "/throw/explained": [422],
+      "/throw/continue": [500, 200],
+      "/raw": [500, 200],
+    };
+    for (const [path, statuses] of Object.entries(expected)) {
+      assert.deepEqual(statusesOf(await pipeline(t, request(path), request("/"))), statuses, path);
+    }
+    assert.ok(deployment.logs.some((entry) => JSON.stringify(entry).includes("the header location has a line break")));
+  });
+
+  test("what cannot be a frame is refused in its turn", async (t) => {
+    const chunked = "POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n";
+    for (const [bad, status] of [
+      ["POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 4294967296\r\n\r\n", 413],
+      [`${chunked}200001\r\n${"x".repeat(2 ** 21 + 1)}`, 413],
+      [`${chunked}no size\r\n`, 400],
+      ["hello\r\n", 400],
+      ["GET / HTTP/1.1\r\n\r\n", 400],
+      [request("/", "", `Cookie: ${"x".repeat(20_000)}\r\n`), 431],
+    ]) {
+      const client = await rawClient(t, port(), request("/sleep/20"), bad);
+      assert.deepEqual(statusesOf(await client.closed), [200, status], bad.slice(0, 70));
+    }
+    const isTooLong = ({ protocol, why }) => protocol === "web" && why?.includes("maxFrameBytes (2097152)");
+    await until("two log lines", () => deployment.logs.filter(isTooLong).length === 2);
+  });
+
+  test("with another codec the bodies are the messages, and neither a greeting nor a broadcast is an answer", async () => {
+    const post = async (body) => (await fetch(url("/", "bodies"), { method: "POST", body })).text();
+    const waiting = post("wait");
+    await until("the callback to begin", () => deployment.logs.some((entry) => entry.waiting));
+    assert.equal(await post("shout"), "shouted");
+    assert.equal(await waiting, "tiaw");
+  });
+
+  test("a client for whom there is no room gets the refusal in a 503", async (t) => {
+    await (await rawClient(t, port("small"), request("/", "in"))).sees("\r\n\r\nin");
+    const response = await fetch(url("/", "small"));
+    assert.deepEqual([response.status, await response.text()], [503, "full"]);
+  });
+
+  test("a gateway that stops finishes the request that it has queued, and refuses one that is half sent", async (t) => {
+    const frames = () => deployment.gateway.metric("halfsync_frames_received_total");
+    const before = await frames();
+    const half = await rawClient(t, port(), request("/", "body").slice(0, -2));
+    const whole = await rawClient(t, port(), request("/sleep/500"));
+    await until("the request to be queued", async () => (await frames()) > before);
+    assert.equal(await deployment.gateway.stop(), 0);
+    assert.deepEqual([statusesOf(await whole.closed), statusesOf(await half.closed)], [[200], [503]]);
+  });
+});
