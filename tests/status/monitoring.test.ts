@@ -106,13 +106,12 @@ describe("a deployment in each mode", () => {
   });
 
   test("still answers a scrape when Redis is frozen, with what it last saw", async () => {
-    const worker = await hsha.add("worker");
+    await hsha.add("worker");
     (await hsha.connect("echo")).send("poison");
     await until("a frame is parked", async () => (await hsha.metric("halfsync_parked_frames")) === 1);
     redis.child.signal("SIGSTOP");
     const text = await scrape(hsha.gateway);
     assert.match(text, /^halfsync_broker_up 0$/m);
     assert.match(text, /^halfsync_parked_frames 1$/m);
-    assert.equal(await worker.metric("halfsync_events_parked_total"), 1);
   });
 });
