@@ -7,7 +7,7 @@ const OLDEST_VERSION = 7;
 /** Errors that waiting will not mend, and what to do about each. */
 const MISTAKES: [RegExp, string][] = [
   [/WRONGPASS|NOAUTH/, "Give the right user and password in REDIS_URL, as in redis://user:password@host:6379."],
-  [/NOPERM|can't run this command/, "Grant REDIS_URL's user the ACL that the manual's page on Redis gives."],
+  [/NOPERM|can't run this command/, "Grant REDIS_URL's user the ACL that the manual gives under Securing Redis."],
   [/certificate/i, "If a private CA signed Redis's certificate, add ?ca=/path/to/ca.pem to REDIS_URL."],
   [/DB index is out of range|SELECT is not allowed/, "Change the database's number in REDIS_URL, or leave it out."],
   [/^MOVED /, "This is a node of a cluster, so begin REDIS_URL with redis+cluster://."],
