@@ -9,11 +9,10 @@ import { ROOT, scratchFolder } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
 import { RedisServer } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
+import { found, names } from "./found.ts";
 
 const APP = new URL("./app.ts", import.meta.url);
-const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const scrape = async (process) => (await fetch(`${process.httpUrl}/metrics`)).text();
-const distinct = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, name]) => name))].sort();
 
 function assertPromtool(args, input?) {
   const { status, stdout, stderr } = spawnSync("promtool", args, { input, encoding: "utf8" });
@@ -54,10 +53,10 @@ describe("a deployment in each mode", () => {
 
   test("has the metrics that the manual lists, and all that the alerts use", async () => {
     const text = (await Promise.all(processes.map(scrape))).join("\n");
-    const exposed = distinct(text, /^# TYPE (halfsync_\w+ \w+)$/gm);
-    const listed = distinct(read("docs/reference/metrics.md"), /^\| `(halfsync_\w+` \| \w+)/gm);
-    assert.deepEqual(listed.map((row) => row.replace("` |", "")).sort(), exposed);
-    for (const name of distinct(read("infra/prometheus/alerts.yml"), /(halfsync_\w+)/g)) {
+    const exposed = [...text.matchAll(/^# TYPE (halfsync_\w+) (\w+)$/gm)].map(([, name, type]) => [name, type]);
+    const listed = found("docs/reference/metrics.md", /^\| `(halfsync_\w+)` \| (\w+)/gm);
+    assert.deepEqual(Object.fromEntries(listed), Object.fromEntries(exposed));
+    for (const name of names("infra/prometheus/alerts.yml", /(halfsync_\w+)/g)) {
       assert.match(text, new RegExp(`^${name}[{ ]`, "m"));
     }
   });
@@ -90,7 +89,7 @@ describe("a deployment in each mode", () => {
     }
 
     await prometheus.until("it is ready", () => /Server is ready/.test(prometheus.output));
-    const { panels } = JSON.parse(read("infra/grafana/dashboard.json"));
+    const { panels } = JSON.parse(readFileSync(join(ROOT, "infra/grafana/dashboard.json"), "utf8"));
     const queries = panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
     assert.ok(queries.length >= panels.length);
     for (const query of queries) {

@@ -1,19 +1,13 @@
 // The manual against the code. Metrics are compared in monitoring.test.ts, which has processes to scrape.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { parseRedisUrl } from "../../packages/broker/src/redis/url.ts";
 import { ERRORS } from "../../packages/errors/src/index.ts";
 import { readSettings, SETTING_NAMES } from "../../packages/host/src/settings.ts";
 import { Deployment } from "../harness/deployment.ts";
-import { ROOT } from "../harness/folders.ts";
 import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-
-const read = (path) => readFileSync(join(ROOT, path), "utf8");
-const found = (path, pattern) => [...read(path).matchAll(pattern)].map(([, ...groups]) => groups);
-const names = (path, pattern) => new Set(found(path, pattern).flat());
+import { found, names } from "./found.ts";
 
 test("each setting is listed with its default", () => {
   const defaults = readSettings({});
