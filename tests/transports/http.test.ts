@@ -101,6 +101,7 @@ describe("HTTP", () => {
       [`${chunked}no size\r\n`, 400],
       ["hello\r\n", 400],
       ["GET / HTTP/1.1\r\n\r\n", 400],
+      ["CONNECT a:1 HTTP/1.1\r\nHost: a\r\n\r\n", 501],
       [request("/", "", `Cookie: ${"x".repeat(20_000)}\r\n`), 431],
     ]) {
       const client = await rawClient(t, port(), request("/sleep/20"), bad);

@@ -17,7 +17,8 @@ export interface Broker {
   /** Opens the way for a client outside, whose id is new. It lasts as long as the broker. */
   client(id: string, listener: ClientListener): ClientPort;
   poller(): Poller;
-  lock(name: string): Lock;
+  /** A longer lease outlasts a longer outage, and leaves a dead holder in the way for longer. */
+  lock(name: string, leaseMs?: number): Lock;
   /** Tries once to tell others of this process, or to withdraw it. A summary that is not renewed lapses. */
   announce(summary: Summary | undefined): Promise<void>;
   /** Reads the whole deployment. It rejects while the broker is away. */

@@ -1,7 +1,7 @@
 import type { App } from "@halfsync/app";
 import type { Activity, Broker } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
-import { systemClock } from "@halfsync/host/clock";
+import { systemClock, within } from "@halfsync/host/clock";
 import { drain } from "./connections/drain.ts";
 import { Gateway } from "./connections/gateway.ts";
 import { activityOf, exposeGateway } from "./metrics.ts";
@@ -10,6 +10,9 @@ import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
 import { serveStatusPage } from "./status/page.ts";
 import { openTransports } from "./transports/index.ts";
+
+/** How long the end waits for the locks of dials to be released. Left alone, they run out by themselves. */
+const RELEASE_MS = 200;
 
 /** Opens the app's ports, and serves them until the host stops. Then it drains for `drainMs` at most. */
 export async function startGateway(
@@ -40,12 +43,13 @@ export async function startGateway(
   serveStatusPage(host, lookout);
 
   const ready = () => broker.isConnected && gateway.port.isRegistered;
-  const transports = await openTransports({ host, stats, gateway: () => gateway, isReady: ready }, app);
+  const transports = await openTransports({ host, broker, stats, gateway: () => gateway, isReady: ready }, app);
 
   async function serve(): Promise<void> {
     await host.stopRequested;
-    transports.close();
+    const closed = transports.close();
     await drain(gateway, drainMs);
+    await within(RELEASE_MS, closed);
   }
 
   return {

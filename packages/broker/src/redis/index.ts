@@ -66,8 +66,8 @@ export class RedisBroker implements Broker {
     return new RedisPoller(this.#openLink(), this.#held, this.#reaper);
   }
 
-  lock(name: string): Lock {
-    return new RedisLock(this.#openLink(), name, this.#membership.id);
+  lock(name: string, leaseMs?: number): Lock {
+    return new RedisLock(this.#openLink(), name, this.#membership.id, leaseMs);
   }
 
   announce(summary: Summary | undefined): Promise<void> {

@@ -12,13 +12,15 @@ export class RedisLock implements Lock {
   readonly #link: Link;
   readonly #name: string;
   readonly #owner: string;
+  readonly #leaseMs: number;
   #hasAsked = false;
 
   /** The link is the lock's alone, since it blocks. Tokens begin with `member`, so that the status can name a holder. */
-  constructor(link: Link, name: string, member: string) {
+  constructor(link: Link, name: string, member: string, leaseMs = LEASE_MS) {
     this.#owner = `${member}-${randomId()}`;
     this.#link = link;
     this.#name = name;
+    this.#leaseMs = leaseMs;
   }
 
   async acquire(signal: AbortSignal): Promise<Lease | undefined> {
@@ -28,7 +30,7 @@ export class RedisLock implements Lock {
       // An ask whose answer was lost may have been granted, and then the whole line waits for this one.
       if (token === undefined) this.#hasAsked = false;
       if (!token) continue;
-      const lease = new RedisLease(this.#link, this.#name, String(token), askedAt);
+      const lease = new RedisLease(this.#link, this.#name, String(token), askedAt, this.#leaseMs);
       if (!signal.aborted && (await lease.keep())) return lease;
       await lease.release();
     }
@@ -37,7 +39,7 @@ export class RedisLock implements Lock {
 
   /** Only a newcomer asks at once. All others join the back of the line, where a release always leaves a wake-up. */
   #ask(): Promise<Buffer | null> {
-    const args = [this.#name, this.#owner, LEASE_MS];
+    const args = [this.#name, this.#owner, this.#leaseMs];
     const wait = () => this.#link.redis.blpop(this.#link.key("lock", this.#name, "wake"), WAIT_SECONDS);
     if (this.#hasAsked) return this.#link.waitThen(wait, "lock-acquire", args);
     this.#hasAsked = true;
@@ -49,24 +51,28 @@ class RedisLease implements Lease {
   readonly lock: string;
   readonly token: string;
   readonly #link: Link;
+  readonly #leaseMs: number;
   /** When the request was sent that last granted or renewed it. The answer may have taken any time to come. */
   #askedAt: number;
 
-  constructor(link: Link, lock: string, token: string, askedAt: number) {
+  constructor(link: Link, lock: string, token: string, askedAt: number, leaseMs: number) {
     this.#link = link;
     this.lock = lock;
     this.token = token;
+    this.#leaseMs = leaseMs;
     this.#askedAt = askedAt;
   }
 
   get isHeld(): boolean {
-    return performance.now() - this.#askedAt < LEASE_MS;
+    return performance.now() - this.#askedAt < this.#leaseMs;
   }
 
   async keep(): Promise<boolean> {
     const askedAt = performance.now();
     if (!this.isHeld || askedAt - this.#askedAt < RENEW_AFTER_MS) return this.isHeld;
-    const reply = await this.#link.attempt(() => this.#link.script("lock-renew", [this.lock, this.token, LEASE_MS]));
+    const reply = await this.#link.attempt(() =>
+      this.#link.script("lock-renew", [this.lock, this.token, this.#leaseMs]),
+    );
     if (reply === 0) this.#askedAt = -Infinity;
     else if (reply === 1 && this.isHeld) this.#askedAt = askedAt;
     return this.isHeld;
@@ -76,6 +82,6 @@ class RedisLease implements Lease {
     this.#askedAt = -Infinity;
     const release = () => this.#link.attempt(() => this.#link.script("lock-release", [this.lock, this.token]));
     // Everyone waits for this, so it is tried again for as long as the lease could last.
-    for (const end = performance.now() + LEASE_MS; (await release()) === undefined && performance.now() < end; );
+    for (const end = performance.now() + this.#leaseMs; (await release()) === undefined && performance.now() < end; );
   }
 }

@@ -1,3 +1,4 @@
+import type { Broker } from "@halfsync/broker";
 import type { Host } from "@halfsync/host";
 import type { Gateway } from "../connections/gateway.ts";
 import type { GatewayStats } from "../stats.ts";
@@ -5,6 +6,7 @@ import type { GatewayStats } from "../stats.ts";
 /** What transports need of the process that they run in. */
 export interface Site {
   readonly host: Host;
+  readonly broker: Broker;
   readonly stats: GatewayStats;
   /** The present one: a gateway that is given up for dead is replaced. */
   gateway(): Gateway;

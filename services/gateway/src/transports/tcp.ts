@@ -5,7 +5,7 @@ import type { Gateway } from "../connections/gateway.ts";
 import { attach } from "./reading.ts";
 import { SocketLink } from "./socket-link.ts";
 
-const plainLink = (socket: Socket) => new SocketLink(socket);
+export const plainLink = (socket: Socket) => new SocketLink(socket);
 
 /** Serves a socket as a stream of bytes, or tells it that there is no room. */
 export function serveTcp(

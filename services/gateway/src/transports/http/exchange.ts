@@ -17,7 +17,6 @@ export class Exchange {
   isWhole = false;
   isGivenUp = false;
   isAnswered = false;
-  /** Told whether the socket took the response. */
   onWritten: ((isWritten: boolean) => void) | undefined;
   readonly #reply: FastifyReply;
   #chunks: Buffer[] = [];
@@ -57,6 +56,12 @@ export class Exchange {
     const body = Buffer.concat(this.#chunks);
     this.#chunks = [];
     return isHttp ? pack({ method, url, headers: headersOf(raw), body }) : body;
+  }
+
+  /** Tells whoever waits, once, whether the socket took the response. */
+  settle(isWritten: boolean): void {
+    this.onWritten?.(isWritten);
+    this.onWritten = undefined;
   }
 
   /** `onSent` is called when the socket has taken all of the response. */

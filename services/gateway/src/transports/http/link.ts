@@ -90,7 +90,7 @@ export class HttpLink extends SocketLink implements PipeOwner {
   }
 
   onOutputEnd(): void {
-    this.#exchanges = [];
+    this.endWith(undefined);
     this.connection?.hangUp({ reason: "client" });
   }
 
@@ -106,7 +106,7 @@ export class HttpLink extends SocketLink implements PipeOwner {
   override onClosed(): void {
     this.#isOver = true;
     this.#clearDeadline();
-    this.#exchanges[0]?.onWritten?.(false);
+    this.#exchanges[0]?.settle(false);
     super.onClosed();
     this.pipe.destroy();
   }
@@ -180,7 +180,7 @@ export class HttpLink extends SocketLink implements PipeOwner {
     this.#clearDeadline();
     exchange.answer(response, this.connection?.reason !== undefined, () => {
       this.#exchanges.shift();
-      exchange.onWritten?.(true);
+      exchange.settle(true);
       // Node closes first, if this response was to be the last.
       if (!this.pipe.writableEnded) this.#advance();
     });

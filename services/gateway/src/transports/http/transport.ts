@@ -20,6 +20,7 @@ export async function httpTransport(site: Site, protocol: string): Promise<(arri
   // This hook runs for any method and before any body is parsed. It never hands the request on.
   app.addHook("onRequest", (request, reply, _done) => linkOf(request.raw.socket).onRequest(reply));
   app.server.on("checkExpectation", app.routing);
+  app.server.on("connect", (_request, pipe) => linkOf(pipe).onMalformed(501));
   await app.ready();
   // An idle connection is closed by `idleTimeoutMs`, as on any transport.
   app.server.keepAliveTimeout = 0;

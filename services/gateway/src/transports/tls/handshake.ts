@@ -45,7 +45,11 @@ export function acceptTls(
   const onSecure = () => finish(requestCert ? distrustOf(socket) : null);
   const onClose = () => finish(new Error("the peer closed the connection"));
   socket.on("secure", onSecure).on("error", finish).on("end", onClose).on("close", onClose);
-  // Without a server, a broken record is reported under this name alone, and leaves the socket open.
+  return destroyOnError(socket);
+}
+
+/** Node reports a broken record and leaves the socket open. Without a `tls.Server`, it does so under a name of its own. */
+export function destroyOnError(socket: TLSSocket): TLSSocket {
   return socket.on("_tlsError", destroy).on("error", destroy);
 }
 

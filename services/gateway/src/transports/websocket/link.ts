@@ -86,7 +86,10 @@ export class WebSocketLink extends SocketLink implements ReaderListener {
 
   onMessage(bytes: Buffer): void {
     this.#assembling = 0;
-    this.connection?.onMessage(bytes);
+    const { connection } = this;
+    // A view keeps a whole read alive, pongs and all, which matters once messages pile up.
+    const isWasteful = connection && connection.inbox.count >= 4 && bytes.length < bytes.buffer.byteLength / 2;
+    connection?.onMessage(isWasteful ? Buffer.from(bytes) : bytes);
   }
 
   onPing(data: Buffer): void {

@@ -1,0 +1,86 @@
+import type { Dial } from "@halfsync/app";
+import { HalfsyncError, toError } from "@halfsync/errors";
+import { sleep } from "@halfsync/host/clock";
+import type { Arrival } from "../handshakes.ts";
+import { attach } from "../reading.ts";
+import type { Site } from "../site.ts";
+import { plainLink } from "../tcp.ts";
+import { connect, contextOf } from "./connect.ts";
+import { whileHolding } from "./lease.ts";
+
+const FIRST_DELAY_MS = 200;
+const LONGEST_DELAY_MS = 30_000;
+/** A server that accepts and hangs up at once is backed off from like one that refuses. */
+const STABLE_MS = 5000;
+
+/** Keeps one connection to a remote server, on whichever gateway holds its lock. */
+export class Dialler {
+  readonly #site: Site;
+  readonly #protocol: string;
+  readonly #dial: Dial;
+  readonly #server: string;
+
+  constructor(site: Site, protocol: string, dial: Dial) {
+    this.#site = site;
+    this.#protocol = protocol;
+    this.#dial = dial;
+    this.#server = `${dial.host}:${dial.port}`;
+  }
+
+  /** Throws if its files are of no use. */
+  async check(): Promise<void> {
+    await contextOf(this.#dial).catch((error: unknown) => {
+      const what = `Cannot dial ${this.#server} with TLS for the protocol ${this.#protocol}`;
+      throw new HalfsyncError("HS_BAD_APP", `${what}: ${toError(error).message}.`);
+    });
+  }
+
+  /** Resolves once `stopping` has aborted, the drain has closed the connection, and the lock is free for another. */
+  run(stopping: AbortSignal): Promise<void> {
+    const name = `dial:${this.#protocol}:${this.#server}`;
+    return whileHolding(this.#site.broker, name, stopping, (lost) => this.#redial(lost, stopping));
+  }
+
+  async #redial(lost: AbortSignal, stopping: AbortSignal): Promise<void> {
+    const { log } = this.#site.host;
+    const fields = { protocol: this.#protocol, server: this.#server };
+    const over = AbortSignal.any([lost, stopping]);
+    for (let failures = 0; !over.aborted; failures++) {
+      let why = "the connection ended";
+      try {
+        const arrival = await connect(this.#dial, over);
+        const connectedAt = performance.now();
+        log.info(fields, "dialled");
+        await this.#serve(arrival, lost);
+        if (performance.now() - connectedAt > STABLE_MS) failures = 0;
+      } catch (error) {
+        // A name with several addresses fails with no message, but with the first one's code.
+        const { message, code }: NodeJS.ErrnoException = toError(error);
+        why = message || String(code);
+        if (!over.aborted) this.#site.stats.of(this.#protocol).failedHandshakes++;
+      }
+      if (over.aborted) break;
+      const delayMs = Math.round(
+        (Math.min(LONGEST_DELAY_MS, FIRST_DELAY_MS * 2 ** failures) * (1 + Math.random())) / 2,
+      );
+      log.warn({ ...fields, why, delayMs }, "will dial again");
+      await sleep(delayMs, over);
+    }
+    if (lost.aborted) log.warn(fields, "lost the lease on a dial, so another gateway may take it over");
+  }
+
+  /** Resolves when the socket has closed. */
+  async #serve({ socket, peer }: Arrival, lost: AbortSignal): Promise<void> {
+    const gateway = this.#site.gateway();
+    const link = attach(gateway, socket, plainLink);
+    link.connection = gateway.accept(this.#protocol, link, peer);
+    if (!link.connection) {
+      link.destroy();
+      throw new Error("this gateway has no room for another connection");
+    }
+    const drop = () => link.connection?.abort("gateway-lost");
+    lost.addEventListener("abort", drop);
+    await new Promise((resolve) => link.socket.once("close", resolve));
+    lost.removeEventListener("abort", drop);
+  }
+}
