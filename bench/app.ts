@@ -1,7 +1,7 @@
 // The halfsync app under test: one protocol, for the service that the scenario asks for.
-import { type Conn, defineApp, defineProtocol, lines, type Protocol, syslog } from "@halfsync/api";
+import { type Conn, defineApp, defineProtocol, dotTerminated, http, lines, type Protocol, syslog } from "@halfsync/api";
 import { awaitDatabase, block, burn, newHistory, remember, writeInBulk } from "./callbacks.ts";
-import { GREETING, requestedService, type Work } from "./service.ts";
+import { GREETING, requestedService, SMTP_GREETING, type Work } from "./service.ts";
 
 const { work, ...endpoint } = requestedService();
 const listen = [{ port: 0, ...endpoint }];
@@ -61,7 +61,26 @@ const protocols = {
     onFrame: (conn, line) => conn.to({ user: conn.id }).send(line),
   }),
   ask: greeter({ onFrame: (conn, line) => (conn.user ? conn.answer(line, line) : logIn(conn, line)) }),
-  smtp: greeter({}),
+  // Like plain Node's, this sink accepts every command and every mail.
+  smtp: defineProtocol({
+    listen,
+    codec: lines(),
+    onOpen: (conn) => conn.send(SMTP_GREETING),
+    onFrame(conn, command) {
+      if (command !== "DATA") return conn.send("250 OK");
+      conn.send("354 Go on");
+      conn.switchMode("body");
+    },
+    modes: {
+      body: {
+        codec: dotTerminated(),
+        onFrame(conn) {
+          conn.send("250 OK");
+          conn.switchMode();
+        },
+      },
+    },
+  }),
   syslog: defineProtocol({
     listen,
     codec: syslog(),
@@ -70,8 +89,10 @@ const protocols = {
   }),
 } satisfies Record<Work, unknown>;
 
+const httpEcho = defineProtocol({ listen, codec: http(), onFrame: (conn, { body }) => conn.send({ body }) });
+
 export default defineApp({
-  protocols: { bench: protocols[work] },
+  protocols: { bench: endpoint.transport === "http" ? httpEcho : protocols[work] },
   onCompletion({ key, written }, server) {
     server.to({ connection: written }).send(key);
   },

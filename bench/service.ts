@@ -13,6 +13,9 @@ export interface Service {
 /** Every server says this first, once the connection is ready for the work. */
 export const GREETING = "hello";
 
+/** What an SMTP sink says in its place. */
+export const SMTP_GREETING = `220 ${GREETING}`;
+
 /** The service that this process was started for. */
 export function requestedService(): Service {
   return JSON.parse(process.env.BENCH_SERVICE ?? '{"work":"echo","transport":"tcp"}');

@@ -23,9 +23,6 @@ export const lines: Dialect = { request: line, reply: line, greeting: `${GREETIN
 /** Lines, each answered by a keyed message and then, from its completion, by the line itself. */
 export const keyedLines: Dialect = { ...lines, reply: (text) => line(`sent\r\n${text}`) };
 
-/** Lines, after whatever one line the server greets with. */
-export const smtp: Dialect = { ...lines, greeting: "\r\n" };
-
 /** A text message each way. */
 export const websocket: Dialect = {
   request: (text) => clientFrame(Buffer.from(text)),

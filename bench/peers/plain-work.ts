@@ -44,9 +44,6 @@ function inOrder(handle: (lines: string[]) => Promise<void>): LineHandler {
   };
 }
 
-/** What the SMTP sink says first. */
-export const SMTP_GREETING = "220 plain";
-
 /** Accepts every command and every mail. */
 function smtp(socket: Socket): LineHandler {
   let inBody = false;

@@ -2,9 +2,9 @@
 import { createServer } from "node:http";
 import type { Socket } from "node:net";
 import { type WebSocket, WebSocketServer } from "ws";
-import { GREETING, requestedService } from "../service.ts";
+import { GREETING, requestedService, SMTP_GREETING } from "../service.ts";
 import { serverFrame } from "../websocket-frame.ts";
-import { lineWork, room, SMTP_GREETING } from "./plain-work.ts";
+import { lineWork, room } from "./plain-work.ts";
 import { listen, serveLines } from "./sockets.ts";
 
 const { work, transport } = requestedService();

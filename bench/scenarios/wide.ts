@@ -1,5 +1,6 @@
+import { ask } from "../load/ask.ts";
 import { churn } from "../load/connections.ts";
-import { keyedLines, smtp } from "../load/dialects.ts";
+import { keyedLines } from "../load/dialects.ts";
 import { echo, halfCapacity, paced } from "../load/echo.ts";
 import { mail } from "../load/smtp.ts";
 import { syslog } from "../load/syslog.ts";
@@ -29,7 +30,8 @@ export const wide: Scenario[] = [
   entry("state", "10 KiB of state changed by every frame, 256 x 1", echo(256, 1), { work: "state" }),
   entry("keyed", "Keyed sends and their completions, 256 x 1", echo(256, 1), { work: "keyed", dialect: keyedLines }),
   entry("user", "Sends to a user, 256 x 1", echo(256, 1), { work: "user" }),
-  entry("smtp", "SMTP, 64 sessions of 4 KiB mails", mail(64), { work: "smtp", dialect: smtp, unit: "mail" }),
+  entry("ask", "Asks from another process, 64 at a time", ask(64), { work: "ask", unit: "ask", systems: ["hsha"] }),
+  entry("smtp", "SMTP, 64 sessions of 4 KiB mails", mail(64), { work: "smtp", unit: "mail" }),
   entry("churn", "Connects and closes, 128 at a time", churn(128), {
     unit: "connection",
     targets: [{ system: "hsha", atLeast: 5000 }],

@@ -1,0 +1,31 @@
+import { connect } from "@halfsync/api";
+import app from "../app.ts";
+import type { Link } from "./link.ts";
+import { readLines } from "./readers.ts";
+import type { Load } from "./trial.ts";
+
+/** Logs a device in, after which it answers each question by repeating it. */
+function logIn(link: Link, user: string): Promise<void> {
+  return new Promise((resolve) => {
+    link.read = readLines((line) => (line === user ? resolve() : link.socket.write(`${line}\r\n`)));
+    link.socket.write(`${user}\r\n`);
+  });
+}
+
+/** So many devices, each asked one question after another through `connect(app)`. */
+export function ask(devices: number): Load {
+  return async (trial) => {
+    const client = connect(app, { redisUrl: trial.setting.redisUrl });
+    let asked = 0;
+    const askers = (await trial.openMany(devices)).map(async (link) => {
+      const user = crypto.randomUUID();
+      await logIn(link, user);
+      return async () => {
+        const token = `question ${++asked}`;
+        const answer = await client.to({ user }).ask(token, { token });
+        if (answer !== token) throw new Error(`A wrong reply came to "${token}": ${JSON.stringify(answer)}.`);
+      };
+    });
+    return trial.repeat(await Promise.all(askers)).finally(() => client.close());
+  };
+}
