@@ -1,6 +1,8 @@
-import { HalfsyncError } from "@halfsync/errors";
+import type { Codec } from "@halfsync/codecs";
+import { HalfsyncError, toError } from "@halfsync/errors";
 import { z } from "zod";
 import type { App } from "./app.ts";
+import { encodeMessage } from "./encode.ts";
 import { DEFAULT_MODE } from "./protocol.ts";
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -69,7 +71,20 @@ const protocol = z
     refusal: z.unknown().optional(),
   })
   .check(readsOneWay)
-  .refine(({ listen, dial }) => listen?.length || dial?.length, "give it a port to listen on, or a server to dial");
+  .refine(({ listen, dial }) => listen?.length || dial?.length, "give it a port to listen on, or a server to dial")
+  .refine(
+    ({ codec, listen = [], dial = [] }) =>
+      !codec.isHttp || (dial.length === 0 && listen.every(({ transport }) => transport === "http")),
+    'the codec http() needs transport: "http" on every listener, and cannot dial',
+  )
+  // A gateway encodes it only when it is full, which is no time to find out.
+  .superRefine(({ codec, refusal }, context) => {
+    try {
+      if (refusal !== undefined) encodeMessage(codec as unknown as Codec, refusal);
+    } catch (error) {
+      context.addIssue({ code: "custom", path: ["refusal"], message: toError(error).message.replace(/\.$/, "") });
+    }
+  });
 
 const app = z.strictObject({
   ...attempts,

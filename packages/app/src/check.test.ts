@@ -1,0 +1,18 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { http } from "@halfsync/codecs";
+import { checkApp } from "./check.ts";
+
+const check = (protocol) => () => checkApp({ protocols: { web: { codec: http(), ...protocol } } });
+const listen = [{ port: 0, transport: "http" }];
+
+test("http() is refused on any other transport", () => {
+  assert.doesNotThrow(check({ listen }));
+  assert.throws(check({ listen: [...listen, { port: 0 }] }), /protocols\.web: the codec http\(\) needs transport/);
+  assert.throws(check({ dial: [{ host: "localhost", port: 80 }] }), /cannot dial/);
+});
+
+test("a refusal that cannot be encoded is found at the start", () => {
+  assert.doesNotThrow(check({ listen, refusal: { status: 429 } }));
+  assert.throws(check({ listen, refusal: "full" }), /protocols\.web\.refusal: http\(\) cannot encode/);
+});
