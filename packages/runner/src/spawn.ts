@@ -12,6 +12,14 @@ export function spawnThread(entry: URL, appPath: string): Spawn {
       failure = toError(error);
     });
     worker.on("exit", () => listener.onExit(failure));
-    return { post: (message) => worker.postMessage(message), terminate: () => void worker.terminate() };
+    return {
+      post(message) {
+        if (message.type !== "job") return worker.postMessage(message);
+        // Cloning would copy the payload twice, and with it the rest of whatever buffer it is a view of.
+        const payload = new Uint8Array(message.data.payload);
+        worker.postMessage({ ...message, data: { ...message.data, payload } }, [payload.buffer]);
+      },
+      terminate: () => void worker.terminate(),
+    };
   };
 }

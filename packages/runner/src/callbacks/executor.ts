@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { type App, DEFAULTS } from "@halfsync/app";
 import { toError } from "@halfsync/errors";
 import type { LogLevel } from "@halfsync/host";
@@ -154,7 +155,7 @@ export class Executor implements Context {
     if (this.#ready.length > 0) this.#work();
   }
 
-  /** The loop's busy time includes what callbacks do after an `await`. It is shared out by units of work. */
+  /** The loop's busy time is shared out by units of work. */
   #takeCommits() {
     const jobs = [...this.#changed].filter((job) => job.canCommit);
     this.#changed.clear();

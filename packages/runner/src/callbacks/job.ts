@@ -33,6 +33,9 @@ export class Pending {
   readonly parked: ParkedEvents[] = [];
   /** Callbacks that succeeded. */
   units = 0;
+  /** Time inside callbacks, up to their return or their first `await`. */
+  busyMs = 0;
+  hasAwaited = false;
   bytes = 0;
   applied: PromiseWithResolvers<void> | undefined;
 }
@@ -120,19 +123,21 @@ export class OpenJob {
     return this.pending.applied.promise;
   }
 
-  takeCommit(msPerUnit: number): JobCommit {
+  /** What a callback does after an `await` cannot be timed, so then the loop's own busy time stands in. */
+  takeCommit(loopMsPerUnit: number): JobCommit {
     const { gateway, number: batch, protocol } = this.header;
     const { pending } = this;
     const touched = this.#touched;
     const runs = touched.map((run) => run.takeReport());
     const addressed = runs.flatMap((run) => run.effects).filter((effect) => "to" in effect);
+    const busyMs = pending.hasAwaited ? Math.max(pending.busyMs, loopMsPerUnit * pending.units) : pending.busyMs;
     const isLast = this.#unfinished.size === 0;
     const commit: Commit = {
       isLast,
       progress: isLast ? [] : this.#progressOf(touched),
       gateway,
       batch,
-      entry: gateway ? encodeEntry({ batch, busyMs: msPerUnit * pending.units, units: pending.units, runs }) : NO_BYTES,
+      entry: gateway ? encodeEntry({ batch, busyMs, units: pending.units, runs }) : NO_BYTES,
       records: pending.records,
       mail: packMail(addressed, pending.receipts, gateway),
       answers: pending.answers,

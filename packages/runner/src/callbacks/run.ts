@@ -1,3 +1,4 @@
+import { performance } from "node:perf_hooks";
 import { type Attempts, currentConnection, DEFAULTS, type Frame } from "@halfsync/app";
 import type { Checkpoint, ParcelBuilder, RunReport } from "@halfsync/broker";
 import { HalfsyncError, toError } from "@halfsync/errors";
@@ -138,7 +139,9 @@ export abstract class Run implements Runnable {
     } catch (thrown) {
       return this.#end(attempt, startedAt, undefined, toError(thrown));
     }
-    return isThenable(result) ? this.#await(attempt, startedAt, result) : this.#end(attempt, startedAt, result);
+    const step = isThenable(result) ? this.#await(attempt, startedAt, result) : this.#end(attempt, startedAt, result);
+    this.job.pending.busyMs += context.time - startedAt;
+    return step;
   }
 
   #await(attempt: Attempt, startedAt: number, result: PromiseLike<unknown>): Step {
@@ -150,6 +153,7 @@ export abstract class Run implements Runnable {
       const end = (value: unknown, error?: Error) => {
         if (attempt.isSealed) return;
         cancel();
+        this.job.pending.hasAwaited = true;
         resolve(this.#end(attempt, startedAt, value, error));
       };
       const cancel = context.clock.after(this.#timeoutMs, () => end(undefined, timeoutError(this.#timeoutMs)));

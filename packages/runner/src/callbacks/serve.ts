@@ -10,7 +10,7 @@ import { forLog } from "./failure.ts";
 export async function serveCallbacks(load: (path: string) => Promise<App>): Promise<void> {
   const port = parentPort as MessagePort;
   const { cells, appPath } = workerData as { cells: SharedCells; appPath: string };
-  const post = (message: FromCallbacks) => port.postMessage(message);
+  const post = (message: FromCallbacks) => port.postMessage(message, movable(message));
 
   // A rejection that nobody awaits comes here too. It belongs to no attempt, so no frame is failed for it.
   process.on("uncaughtException", (error) => {
@@ -24,4 +24,12 @@ export async function serveCallbacks(load: (path: string) => Promise<App>): Prom
   } catch (error) {
     post({ type: "failed", message: toError(error).message });
   }
+}
+
+/** An entry that has its buffer to itself is moved to the other thread, not copied. */
+function movable(message: FromCallbacks): ArrayBuffer[] {
+  if (message.type !== "turn") return [];
+  const entries = message.commits.map(({ commit }) => commit.entry);
+  const own = entries.filter((entry) => entry.length > 0 && entry.length === entry.buffer.byteLength);
+  return own.map((entry) => entry.buffer as ArrayBuffer);
 }

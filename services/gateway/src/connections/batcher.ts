@@ -6,6 +6,8 @@ const BATCH_BYTES = 2 ** 18;
 const BATCH_RUNS = 1024;
 const CALL_BYTES = 2 ** 20;
 const CALL_BATCHES = 64;
+/** The longest that a small batch is held back for others to join it. */
+const HOLD_MS = 2;
 
 /** A batch that is not yet seen finished. */
 export interface SentBatch {
@@ -15,8 +17,9 @@ export interface SentBatch {
 }
 
 /**
- * Packs every ready connection into batches. There is no timer: an idle gateway sends at once, and under load the
- * batches grow while the previous call is on its way.
+ * Packs every ready connection into batches. An idle gateway sends at once. Under load, as in Nagle's algorithm, a small
+ * batch waits for the answer to the one before: a job costs as much as a hundred frames, and busy workers that answer
+ * small batches would otherwise be sent small batches for ever.
  */
 export class Batcher {
   readonly inFlight = new Map<number, SentBatch>();
@@ -25,6 +28,9 @@ export class Batcher {
   readonly #onSent: () => void;
   #lastNumber = 0;
   #isSending = false;
+  /** The last batch sent, until there is news of it or `HOLD_MS` has passed. */
+  #awaited: SentBatch | undefined;
+  readonly #holdTimer = setTimeout(() => this.#release(), HOLD_MS).unref();
 
   constructor(port: GatewayPort, lanes: Lane[], onSent: () => void) {
     this.#port = port;
@@ -32,8 +38,13 @@ export class Batcher {
     this.#onSent = onSent;
   }
 
+  /** A commit has come for this batch. */
+  heardOf(batch: SentBatch): void {
+    if (batch === this.#awaited) this.#release();
+  }
+
   flush(): void {
-    if (this.#isSending) return;
+    if (this.#isSending || this.#isWorthHolding()) return;
     const batches: OutgoingBatch[] = [];
     let lanes = this.#lanes;
     let bytes = 0;
@@ -49,10 +60,23 @@ export class Batcher {
     }
     if (batches.length === 0) return;
     this.#isSending = true;
+    this.#awaited = lanes.some((lane) => lane.ready.length > 0) ? undefined : this.inFlight.get(this.#lastNumber);
+    this.#holdTimer.refresh();
     void this.#port.enqueue(batches).then(() => {
       this.#isSending = false;
       this.#onSent();
     });
+  }
+
+  #isWorthHolding(): boolean {
+    const isSmall = ({ ready, pace }: Lane) => ready.length < Math.min(pace.unitsPerBatch, BATCH_RUNS);
+    return this.#awaited !== undefined && this.#lanes.every(isSmall);
+  }
+
+  #release(): void {
+    if (!this.#awaited) return;
+    this.#awaited = undefined;
+    this.#onSent();
   }
 
   #pack(lane: Lane): OutgoingBatch {

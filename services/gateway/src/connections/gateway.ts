@@ -124,6 +124,7 @@ export class Gateway implements Context, GatewayListener {
     const sent = this.#batcher.inFlight.get(batch);
     const now = this.clock.now();
     sent?.lane.pace.observe(busyMs, units);
+    if (sent) this.#batcher.heardOf(sent);
     for (const report of runs) {
       const connection = this.connections.get(report.connection);
       if (batch === 0) applyEffects(this, report, connection);
