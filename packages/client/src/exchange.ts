@@ -65,7 +65,8 @@ export class Exchange implements ClientListener {
     } finally {
       forget();
     }
-    const advice = "If it has died, start a worker, which will give it up.";
+    const advice =
+      "It may be frozen, or waiting for a slow reader. If it has died, start a worker, which will give it up.";
     throw new HalfsyncError("HS_NO_ANSWER", `A gateway has not reported in ${INQUIRY_MS} ms. ${advice}`);
   }
 

@@ -3,5 +3,6 @@ export { addressOf } from "./addressing.ts";
 export { clientCalls } from "./client.ts";
 export { connect } from "./connect.ts";
 export { Exchange } from "./exchange.ts";
+export { jsonable } from "./jsonable.ts";
 export { listAll, listPage } from "./listing.ts";
 export type * from "./types.ts";

@@ -16,6 +16,6 @@ export function openRedis({ redisUrl, prefix }: ConnectOptions = {}): RedisBroke
   throw new HalfsyncError(
     "HS_BAD_SETTING",
     "REDIS_URL is not set. Set it as the gateways have it, as in redis://127.0.0.1:6379. " +
-      'A "halfsync start" with no Redis can be reached only through its HTTP API.',
+      'A "halfsync start" with no Redis can be reached only on its own HALFSYNC_HTTP_PORT.',
   );
 }

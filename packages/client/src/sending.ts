@@ -1,4 +1,4 @@
-import { ANY_PROTOCOL, checkName, readCompletion } from "@halfsync/broker";
+import { ANY_PROTOCOL, checkName, mergeDelivered, readCompletion } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import { LONGEST_TIMER_MS, within } from "@halfsync/host/clock";
 import type { Copy } from "./addressing.ts";
@@ -48,11 +48,7 @@ export function letterOf(copies: Copy[], receipts: Letter["receipts"]): Letter {
 /** A connection that was named by id counts as failed in every protocol but its own. */
 export async function outcomeOf(expected: Expected[]): Promise<Outcome> {
   const lines = await Promise.all(expected.map(({ line }) => line));
-  const completions = lines.map((line) => readCompletion(line).completion);
-  const written = completions.flatMap((completion) => completion.written);
-  const failed = new Set(completions.flatMap((completion) => completion.failed));
-  for (const id of written) failed.delete(id);
-  return { written, failed: [...failed] };
+  return mergeDelivered(lines.map((line) => readCompletion(line).completion));
 }
 
 /** A key gets one completion, in one protocol: the one where the target is online, or if it is nowhere, the first. */

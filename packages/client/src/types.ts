@@ -1,4 +1,4 @@
-import type { MessageOf, Protocols, SendOptions, Target } from "@halfsync/app";
+import type { App, MessageOf, Protocols, SendOptions, Target } from "@halfsync/app";
 import type { ConnectionInfo } from "@halfsync/broker";
 
 /** Where the deployment is. */
@@ -54,7 +54,7 @@ export interface RemoteRecipients<Out> {
 }
 
 /** Reaches an app's connections from any process. It keeps the process alive only until a second after its last call. */
-export interface Client<P extends Protocols = Protocols> {
+export interface Client<P extends Protocols = App["protocols"]> {
   /** With no `protocol`, the target is looked for in every protocol whose codec can encode the message. */
   to<Name extends keyof P & string = keyof P & string>(
     target: Target & { protocol?: Name },

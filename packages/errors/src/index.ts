@@ -19,6 +19,7 @@ export const ERRORS = {
   HS_NO_ANSWER: "No answer came in time.",
   HS_TOKEN_IN_USE: "Another request with this token is still waiting for its answer.",
   HS_ASK_SELF: "A callback asked its own connection, which cannot answer until that callback returns.",
+  HS_UNAUTHORIZED: "A request to the HTTP API lacks the right bearer token.",
   HS_NOT_FOUND: "The thing that was named does not exist.",
   HS_ALREADY_EXISTS: "A file is in the way, and nothing is overwritten.",
 } as const;

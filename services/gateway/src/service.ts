@@ -41,6 +41,8 @@ export async function startGateway(
   const lookout = new Lookout(broker);
   exposeDeployment(host.metrics, lookout, Object.keys(app.protocols));
   serveStatusPage(host, lookout);
+  const token = settings.HALFSYNC_API_TOKEN;
+  if (token) (await import("./api/index.ts")).serveApi(host, app, broker, token);
 
   const ready = () => broker.isConnected && gateway.port.isRegistered;
   const transports = await openTransports({ host, broker, stats, gateway: () => gateway, isReady: ready }, app);

@@ -46,7 +46,7 @@ export class Patience {
     }
     const message = failure?.startsWith("OOM")
       ? "Redis is full. Start workers, drop parked frames or raise maxmemory."
-      : `Cannot use Redis: ${(failure ?? this.#lastError).replace(/\.$/, "")}. Check REDIS_URL, and that Redis runs.`;
+      : `Cannot reach Redis: ${(failure ?? this.#lastError).replace(/\.$/, "")}. Check REDIS_URL, and that Redis runs.`;
     throw new HalfsyncError("HS_REDIS_UNAVAILABLE", message);
   }
 }

@@ -42,11 +42,16 @@ export function receiptFor(to: Address, header: Omit<ReceiptHeader, "protocol" |
   };
 }
 
+/** A connection that was named has failed unless some report confirms it. */
+export function mergeDelivered(reports: Delivered[], named: string[] = []): Delivered {
+  const written = reports.flatMap((report) => report.written);
+  const failed = new Set([...reports.flatMap((report) => report.failed), ...named]);
+  for (const id of written) failed.delete(id);
+  return { written, failed: [...failed] };
+}
+
 export function readCompletion(line: string): { header: ReceiptHeader; completion: Completion } {
   const [header, ...reports]: [ReceiptHeader, ...Delivered[]] = JSON.parse(line);
-  const written = reports.flatMap((report) => report.written);
-  const failed = new Set([...reports.flatMap((report) => report.failed), ...(header.named ?? [])]);
-  for (const id of written) failed.delete(id);
   const { key = "", protocol, sender } = header;
-  return { header, completion: { key, written, failed: [...failed], protocol, sender } };
+  return { header, completion: { key, ...mergeDelivered(reports, header.named), protocol, sender } };
 }

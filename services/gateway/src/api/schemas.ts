@@ -1,0 +1,117 @@
+import { ERRORS } from "@halfsync/errors";
+import { STATUSES } from "./errors.ts";
+
+/** Fastify silently removes what `additionalProperties: false` forbids, and a misspelt `except` must not go unnoticed. */
+const only = (properties: object, required: string[] = []) => ({
+  type: "object",
+  properties,
+  required,
+  additionalProperties: { not: {} },
+});
+const record = (description: string, properties: object) => ({ description, type: "object", properties });
+const text = (description: string) => ({ type: "string", description });
+const list = (description: string) => ({ type: "array", items: { type: "string" }, description });
+const names = (description: string) => ({ anyOf: [{ type: "string" }, list("Several.")], description });
+
+const protocol = text("The connections' protocol. Without it, they are looked for in every protocol.");
+const timeoutMs = { type: "integer", minimum: 1, maximum: 600_000, default: 30_000 };
+const accepted = record("Redis has the request.", {});
+
+const to = only({
+  connection: names("Ids of connections."),
+  user: names("Users."),
+  group: names("Groups."),
+  except: names("Ids of connections to leave out."),
+  protocol,
+});
+
+const message = {
+  message: { description: "The message for the protocol's codec: any JSON value. Give this or `base64`." },
+  base64: { ...text("Bytes for the protocol's codec."), pattern: "^[\\w+/\\s-]*(=[=\\s]*)?$" },
+};
+
+function failures(...codes: (keyof typeof STATUSES)[]) {
+  const all = ["HS_BAD_ARGUMENT", "HS_UNAUTHORIZED", "HS_REDIS_UNAVAILABLE", ...codes] as const;
+  const fields = { code: text("For programs."), message: text("For people.") };
+  const responses = Map.groupBy(all, (code) => STATUSES[code])
+    .entries()
+    .map(([status, own]) => [status, record(own.map((code) => `${code}: ${ERRORS[code]}`).join(" "), fields)]);
+  return Object.fromEntries(responses);
+}
+
+const connection = record("A connection that is online.", {
+  id: text("Its `conn.id`."),
+  protocol: text("The name of its protocol."),
+  gateway: text("The id of the gateway that holds it."),
+  user: text("The name given to `bind`, if any."),
+  groups: list("The groups that it has joined."),
+  transport: { type: "string", enum: ["tcp", "websocket", "http"] },
+  remoteAddress: text("The peer's IP address."),
+  remotePort: { type: "integer" },
+  openedAt: { type: "integer", description: "When it connected, in milliseconds since 1970." },
+});
+
+export const CONNECTIONS = {
+  operationId: "listConnections",
+  summary: "List who is online, on every gateway",
+  querystring: only({
+    connection: list("Only these ids."),
+    user: list("Only these users."),
+    group: list("Only these groups."),
+    protocol,
+    limit: { type: "integer", minimum: 1, maximum: 1000, default: 100 },
+    cursor: { ...text("The `next` of the page before."), pattern: "^[0-9a-z]+-\\d+(\\.[0-9a-z]+-\\d+)*$" },
+  }),
+  response: {
+    200: record("One page.", {
+      connections: { type: "array", items: connection },
+      total: { type: "integer", description: "How many there are on all pages." },
+      next: text("The cursor of the next page. The last page has none."),
+    }),
+    ...failures("HS_NO_ANSWER"),
+  },
+};
+
+export const SEND = {
+  operationId: "send",
+  summary: "Send a message",
+  body: only(
+    {
+      to,
+      ...message,
+      raw: { type: "boolean", description: "Write the bytes of `base64` as they are, past the codec." },
+      key: text("With a key, the app's `onCompletion` runs once for the message."),
+      wait: { type: "boolean", description: "Respond only when it is known what became of the message." },
+      timeoutMs,
+    },
+    ["to"],
+  ),
+  response: {
+    200: record("With `wait`: the outcome, merged across gateways.", {
+      written: list("The connections whose sockets took all of it."),
+      failed: list("The connections for which that is not confirmed."),
+    }),
+    202: accepted,
+    ...failures("HS_BAD_MESSAGE", "HS_NO_ANSWER"),
+  },
+};
+
+export const ASK = {
+  operationId: "ask",
+  summary: "Send a message, and wait for a callback to answer",
+  body: only({ to, ...message, token: text("What a callback will pass to `conn.answer`."), timeoutMs }, [
+    "to",
+    "token",
+  ]),
+  response: {
+    200: record("The answer.", { answer: { description: "The value given to `conn.answer`." } }),
+    ...failures("HS_BAD_MESSAGE", "HS_OFFLINE", "HS_TOKEN_IN_USE", "HS_NO_ANSWER"),
+  },
+};
+
+export const CLOSE = {
+  operationId: "close",
+  summary: "Close connections, after what was sent before",
+  body: only({ to }, ["to"]),
+  response: { 202: accepted, ...failures() },
+};
