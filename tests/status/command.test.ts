@@ -87,5 +87,5 @@ test("status works on a full Redis, and fails with one line on one that is froze
 test("status asks for REDIS_URL", async () => {
   const { status, output } = await new Deployment(APP).command("status");
   assert.equal(status, 1);
-  assert.match(output, /^halfsync: This command needs REDIS_URL\..*\(HS_BAD_SETTING\)$/);
+  assert.match(output, /^halfsync: REDIS_URL is not set\..*\(HS_BAD_SETTING\)$/);
 });

@@ -2,9 +2,14 @@
 import { HalfsyncError } from "@halfsync/errors";
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addConnectionsCommand } from "./commands/connections.ts";
 import { addInitCommand } from "./commands/init.ts";
+import { addKickCommand } from "./commands/kick.ts";
+import { addParkedCommands } from "./commands/parked.ts";
 import { addRoleCommands } from "./commands/roles.ts";
+import { addSendCommand } from "./commands/send.ts";
 import { addStatusCommand } from "./commands/status.ts";
+import { addTraceCommand } from "./commands/trace.ts";
 
 const program = new Command("halfsync")
   .description(`${manifest.description}.`)
@@ -15,6 +20,11 @@ const program = new Command("halfsync")
 addInitCommand(program);
 addRoleCommands(program);
 addStatusCommand(program);
+addConnectionsCommand(program);
+addSendCommand(program);
+addKickCommand(program);
+addTraceCommand(program);
+addParkedCommands(program);
 
 try {
   await program.parseAsync();

@@ -1,0 +1,36 @@
+import { printable } from "./table.ts";
+
+const BYTES_PER_ROW = 16;
+const ITEMS_PER_WRITE = 1000;
+
+/** JSON on one line. `JSON.stringify` alone leaves DEL, the C1 controls and changes of direction for a terminal to obey. */
+export function jsonLine(value: unknown): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[\p{Cc}\p{Bidi_Control}]/gu, escaped);
+}
+
+/** Prints a JSON array with an item on each line, in parts, since the whole may be longer than a string can be. */
+export function printJsonArray(items: unknown[]): void {
+  if (items.length === 0) return console.log("[]");
+  for (let start = 0; start < items.length; start += ITEMS_PER_WRITE) {
+    const end = start + ITEMS_PER_WRITE;
+    const lines = items.slice(start, end).map(jsonLine).join(",\n");
+    console.log(`${start === 0 ? "[\n" : ""}${lines}${end < items.length ? "," : "\n]"}`);
+  }
+}
+
+/** Rows of offset, hex and ASCII. */
+export function hexDump(bytes: Buffer): string[] {
+  return Array.from({ length: Math.ceil(bytes.length / BYTES_PER_ROW) }, (_, row) => {
+    const offset = row * BYTES_PER_ROW;
+    const part = bytes.subarray(offset, offset + BYTES_PER_ROW);
+    const hex = part.toString("hex").replace(/../g, "$& ");
+    const text = part.toString("latin1").replace(/[^ -~]/g, ".");
+    return `  ${offset.toString(16).padStart(6, "0")}  ${hex.padEnd(3 * BYTES_PER_ROW)} ${text}`;
+  });
+}
+
+/** Text of several lines from elsewhere, indented so that none can pose as a line of ours. */
+export function indented(text: string): string[] {
+  return text.split("\n").map((line) => `  ${printable(line)}`);
+}
