@@ -6,6 +6,7 @@ import { drain } from "./connections/drain.ts";
 import { Gateway } from "./connections/gateway.ts";
 import { activityOf, exposeGateway } from "./metrics.ts";
 import { GatewayStats } from "./stats.ts";
+import { capYoungGeneration } from "./young-generation.ts";
 import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
 import { serveStatusPage } from "./status/page.ts";
@@ -36,6 +37,7 @@ export async function startGateway(
         gateway = open();
       },
     });
+  capYoungGeneration();
   let gateway = open();
   exposeGateway(host.metrics, stats, () => gateway);
   const lookout = new Lookout(broker);
