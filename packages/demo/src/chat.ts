@@ -5,9 +5,9 @@ const CONTROL_CHARACTERS = /[^\P{Cc}\t]/gu;
 
 const others = (conn: Conn<string>) => conn.to({ group: "lobby", except: conn.id });
 
-/** One room. Try it: `nc 127.0.0.1 5555`, in two terminals. */
+/** One room. Try it: `nc 127.0.0.1 5555`, beside a browser at http://127.0.0.1:8080. */
 export const chat = defineProtocol({
-  listen: [{ port: 5555 }],
+  listen: [{ port: 5555 }, { port: 5556, transport: "websocket" }],
   codec: lines(),
   refusal: "* the room is full",
   idleTimeoutMs: Infinity,
