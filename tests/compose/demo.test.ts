@@ -9,10 +9,11 @@ const docker = needs("docker");
 const running = async (stack) => (await stack.containers()).map(({ Service }) => Service).sort();
 
 test("docker compose up --scale worker=3", docker, async (t) => {
-  const stack = new Stack(t, ROOT, [3333, 5555], { HALFSYNC_API_TOKEN: "from-the-shell" });
+  const stack = new Stack(t, ROOT, [3333, 5555, 9464], { HALFSYNC_API_TOKEN: "from-the-shell" });
   await stack.build();
   await stack.up("--scale", "worker=3");
   const echo = await stack.port("gateway", 3333);
+  const inGateway = (...command) => stack.compose("exec", "-T", "gateway", ...command);
 
   await t.test("starts every role but lf", async () => {
     const expected = ["completer", "gateway", "prometheus", "redis", "worker", "worker", "worker"];
@@ -27,11 +28,21 @@ test("docker compose up --scale worker=3", docker, async (t) => {
     ),
   );
 
-  await t.test("runs as a plain user, with the command on PATH and the token passed on", async () => {
-    const inGateway = (...command) => stack.compose("exec", "-T", "gateway", ...command);
+  await t.test("runs as a plain user, with the token passed on", async () => {
     assert.equal(await inGateway("whoami"), "node");
-    assert.match(await inGateway("halfsync", "--version"), /^\d+\.\d+\.\d+$/);
     assert.equal(await inGateway("printenv", "HALFSYNC_API_TOKEN"), "from-the-shell");
+  });
+
+  await t.test("answers halfsync status, and serves the status page", async () => {
+    const { members } = JSON.parse(await inGateway("halfsync", "status", "--json"));
+    assert.deepEqual(members.map(({ role }) => role).sort(), ["completer", "gateway", "worker", "worker", "worker"]);
+    const page = await fetch(`http://127.0.0.1:${await stack.port("gateway", 9464)}/`);
+    assert.match(await page.text(), /<title>halfsync/);
+  });
+
+  await t.test("has Prometheus load the alert rules", async () => {
+    const rules = await fetch(`http://127.0.0.1:${await stack.port("prometheus", 9090)}/api/v1/rules`);
+    assert.match(await rules.text(), /HalfsyncNoWorker/);
   });
 
   await t.test("loses nothing when Redis restarts", () => underEchoLoad(echo, () => stack.compose("restart", "redis")));
