@@ -90,7 +90,7 @@ for (const [name, [load, dialect, serve]] of Object.entries(clients)) {
 
 test("the HTTP client rejects another body, and another status", async (t) => {
   const answering = (statusCode) =>
-    http.createServer((_, response) => Object.assign(response, { statusCode }).end("x".repeat(62)));
+    http.createServer((_, response) => Object.assign(response, { statusCode }).end("hello"));
   await assert.rejects(drive(t, echo(1, 1), dialects.http, answering(200)), /wrong, repeated or reordered/);
   await assert.rejects(drive(t, echo(1, 1), dialects.http, answering(503)), /Expected a 200/);
 });

@@ -9,8 +9,8 @@ export interface Dialect {
   request(text: string): Buffer;
   /** The bytes that must come back, once `filter` has dropped what may vary. */
   reply(text: string): Buffer;
-  /** How the server's opening words end, if it speaks first. */
-  greeting?: string;
+  /** How the server's opening words end. */
+  greeting: string;
   /** Makes any handshake, and returns a reader that passes the replies on to `next`. */
   filter?(socket: Socket, next: Reader): Reader;
 }
@@ -49,5 +49,10 @@ export const http: Dialect = {
       `POST /echo HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: text/plain\r\nContent-Length: ${text.length}\r\n\r\n${text}`,
     ),
   reply: (text) => Buffer.from(text),
-  filter: (_, next) => readBodies(next),
+  greeting: GREETING,
+  // A first exchange shows that the server has accepted the connection, so that accepting is not timed.
+  filter(socket, next) {
+    socket.write(http.request(GREETING));
+    return readBodies(next);
+  },
 };

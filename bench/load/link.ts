@@ -36,7 +36,6 @@ export class Link {
     const pass: Reader = (bytes, start, end) => this.read(bytes, start, end);
     const filter = dialect.filter?.(this.socket, pass) ?? pass;
     this.ready = new Promise((resolve) => {
-      if (!dialect.greeting) return void this.socket.once("connect", resolve);
       const readGreeting = collect(dialect.greeting, () => {
         this.read = refuse;
         resolve();
