@@ -84,6 +84,7 @@ const web = defineProtocol({
     const seen = { "x-seen": `${method} ${url} from ${conn.remoteAddress}`, "x-count": ++conn.state.requests };
     if (command === "sleep") await sleep(Number(argument));
     if (command === "silent") return;
+    if (command === "keyed") for (const key of ["answer", "extra"]) conn.send({ body: key }, { key });
     if (command === "throw") throw new Error(argument);
     if (command === "raw") return conn.write(Buffer.from("no response"));
     if (command === "inject") return conn.send({ headers: { location: "/\r\nx-injected: 1" } });
@@ -131,4 +132,7 @@ const small = defineProtocol({
 
 const hasty = defineProtocol({ ...small, maxConnections: undefined, timeoutMs: 300, onUpgrade() {} });
 
-export default defineApp({ protocols: { stream, mail, socket, guarded, web, bodies, small, hasty } });
+export default defineApp({
+  protocols: { stream, mail, socket, guarded, web, bodies, small, hasty },
+  onCompletion: ({ key, written }) => tell({ key, written: written.length }),
+});

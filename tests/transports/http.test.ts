@@ -62,6 +62,12 @@ describe("HTTP", () => {
     assert.deepEqual(text.match(/(?<=\r\n\r\n)[ABC]/g), ["A", "B", "C"]);
   });
 
+  test("only the message that became the response completes as written", async () => {
+    assert.equal(await (await fetch(url("/keyed"))).text(), "answer");
+    const written = (wanted) => until(wanted, () => deployment.logs.find(({ key }) => key === wanted));
+    assert.deepEqual([(await written("answer")).written, (await written("extra")).written], [1, 0]);
+  });
+
   test("answers a long pipeline whole", async (t) => {
     const bodies = Array.from({ length: 300 }, (_, index) => `<${index}>`.padEnd(index % 50 ? 0 : 100_000));
     const text = await pipeline(t, ...bodies.map((body) => request("/", body)));

@@ -172,8 +172,8 @@ export class Connection {
   }
 
   send(parcel: Parcel, isForeign: boolean, delivery?: Delivery): void {
-    // HTTP carries only answers, and another's message must not pass for one.
-    if (isForeign && this.link.transport === "http") return delivery?.settle(this.id, false);
+    // HTTP carries one answer to each request, and another's message must not pass for it.
+    if (this.link.transport === "http" && (isForeign || !this.output.isEmpty)) return delivery?.settle(this.id, false);
     this.lane.tap?.onSend(this, parcel);
     this.output.add(parcel, isForeign, delivery);
     this.#context.touch(this);

@@ -15,6 +15,11 @@ export class Output {
   #deliveries: Delivery[] | undefined;
   #newForeign = 0;
 
+  /** Whether nothing has been added in this turn. */
+  get isEmpty(): boolean {
+    return this.#parcels === undefined;
+  }
+
   add(parcel: Parcel, isForeign: boolean, delivery?: Delivery): void {
     if (this.#parcels) this.#parcels.push(parcel);
     else this.#parcels = [parcel];
