@@ -1,4 +1,4 @@
-import { type CloseReason, type Frame, type Mode, modeOf, type Protocol, type UpgradeVerdict } from "@halfsync/app";
+import { type Frame, type Mode, modeOf, type Protocol } from "@halfsync/app";
 import {
   connectionId,
   encodeRecord,
@@ -11,9 +11,11 @@ import {
 } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import { Attempt, EventFrame } from "./attempt.ts";
+import { Bulk } from "./bulk.ts";
 import { AttemptConn } from "./conn.ts";
 import { Cursor } from "./cursor.ts";
 import type { OpenJob } from "./job.ts";
+import { callLifecycle, verdictOf } from "./lifecycle.ts";
 import type { Command } from "./outbox.ts";
 import { park } from "./parking.ts";
 import { Run } from "./run.ts";
@@ -31,13 +33,11 @@ export class ConnectionRun extends Run {
   readonly #number: number;
   readonly #cursor: Cursor;
   readonly #mode: Mode | undefined;
+  readonly #bulk: Bulk | undefined;
   #id: string | undefined;
   #reported: Buffer;
   /** What follows was split by a codec that is no longer in force, so the run ends here. */
   #isCut = false;
-  /** How many frames `onFrames` may be given, and how many the attempt under way covers. */
-  #span: number;
-  #covered = 1;
 
   constructor(job: OpenJob, index: number, protocol: Protocol, run: WireRun) {
     super(job, index, protocol, run.first);
@@ -48,7 +48,7 @@ export class ConnectionRun extends Run {
     this.#cursor = new Cursor(run.segments);
     this.#cursor.skip(this.reached - run.first);
     this.#mode = modeOf(protocol, this.session.fields.mode);
-    this.#span = job.isCareful ? 1 : Infinity;
+    this.#bulk = this.#mode?.onFrames && new Bulk(job.isCareful ? 1 : Infinity);
     this.outbox.terminator = protocol.codec.terminator;
     this.outbox.isFramed = this.session.fields.transport !== "tcp";
   }
@@ -93,7 +93,7 @@ export class ConnectionRun extends Run {
   }
 
   protected override get isCulprit(): boolean {
-    return !this.#isBulk && super.isCulprit;
+    return !(this.#bulk && this.#cursor.segment.kind === "frame") && super.isCulprit;
   }
 
   protected pass(): boolean {
@@ -117,56 +117,44 @@ export class ConnectionRun extends Run {
     const conn = new AttemptConn(this, attempt);
     const frame = this.frame(attempt);
     if (this.failure) return protocol.onError?.(conn, this.failure, frame, this.#messageIfAny());
-    if (cursor.segment.kind === "frame") {
-      const mode = this.#mode;
-      if (!mode) throw new Error(`This worker's ${this.protocolName} has no mode ${session.fields.mode}.`);
-      if (mode.onFrames) return mode.onFrames(conn, ...this.#gather(mode, attempt));
-      return mode.onFrame?.(conn, cursor.decode(mode.codec), frame);
+    if (cursor.segment.kind !== "frame") {
+      if (this.#isStateless()) session.state = protocol.state?.();
+      return callLifecycle(protocol, cursor, session.fields, conn, frame);
     }
-
-    const text = cursor.payload.toString();
-    if (this.#isStateless()) session.state = protocol.state?.();
-    switch (cursor.segment.kind) {
-      case "upgrade":
-        return protocol.onUpgrade?.(conn, JSON.parse(text), frame);
-      case "open":
-        return protocol.onOpen?.(conn, frame);
-      case "timer":
-        return protocol.onTimer?.(conn, text, frame);
-      case "idle":
-        return protocol.onIdle?.(conn, frame);
-      default:
-        return protocol.onClose?.(conn, this.#closeReason(text as CloseReason), frame);
-    }
+    const mode = this.#mode;
+    if (!mode) throw new Error(`This worker's ${this.protocolName} has no mode ${session.fields.mode}.`);
+    if (!this.#bulk) return mode.onFrame?.(conn, cursor.decode(mode.codec), frame);
+    return mode.onFrames?.(conn, ...this.#gather(this.#bulk, mode, attempt));
   }
 
   protected succeed(result: unknown): void {
     const { session, failure } = this;
     const { kind } = this.#cursor.segment;
     const { pending } = this.job;
-    if (kind === "upgrade" && isRefusal(result)) return this.#refuse(Number(result.status) || 0);
+    const verdict = kind === "upgrade" ? verdictOf(result) : undefined;
+    if (verdict && "status" in verdict) return this.#refuse(verdict.status);
     // A frame is parked with the state that it was given, not with what `onError` makes of it.
     const before = failure && session.encode();
     if (this.isReplay) session.discardState();
     else session.keepState();
-    if (kind === "upgrade") this.outbox.command({ op: "upgrade", verdict: acceptanceOf(result) });
-    if (kind === "open") session.update({ phase: session.fields.phase === "new" ? "open" : session.fields.phase });
+    if (verdict) this.outbox.command({ op: "upgrade", verdict });
+    if (kind === "open") session.update({ phase: "open" });
     this.outbox.keep(this);
     if (this.nextMode !== undefined) this.#switchMode(this.nextMode);
     // Without it, a request that failed would look like one that needed no answer.
     if (failure && session.fields.transport === "http") this.outbox.command({ op: "giveUp" });
     pending.units++;
 
+    const covered = this.#bulk?.succeed() ?? 1;
     if (!failure) {
-      if (kind === "frame") pending.tally.frames += this.#covered;
-      this.#span *= this.job.isCareful ? 1 : 2;
+      if (kind === "frame") pending.tally.frames += covered;
     } else if (result === "drop") {
       pending.tally.discarded++;
     } else {
       this.#park(failure, before);
       if (result !== "continue") this.#breakOff();
     }
-    this.#moveOn(this.#covered);
+    this.#moveOn(covered);
   }
 
   protected undo(error: Error): boolean {
@@ -179,10 +167,8 @@ export class ConnectionRun extends Run {
     } else if (this.#cursor.segment.kind === "upgrade") {
       this.complain("error", this.frame(new Attempt()), error, "onUpgrade failed, so the client is refused");
       this.#refuse(500);
-    } else if (this.#covered > 1) {
-      // Halving looks for the bad frame. The smaller unit is another callback, so its attempts count from 1.
-      this.#span = Math.ceil(this.#covered / 2);
-      this.#covered = 1;
+    } else if (this.#bulk?.halve()) {
+      // The smaller unit is another callback, so its attempts count from 1.
       this.attempts = 0;
     } else {
       return false;
@@ -195,10 +181,6 @@ export class ConnectionRun extends Run {
     else this.#parkAndBreakOff(error);
   }
 
-  get #isBulk(): boolean {
-    return this.#cursor.segment.kind === "frame" && this.#mode?.onFrames !== undefined;
-  }
-
   /** The first callback makes the state, and so does any later one if that was given up before it could. */
   #isStateless(): boolean {
     return this.session.fields.phase !== "open" && !this.session.hasState;
@@ -209,22 +191,8 @@ export class ConnectionRun extends Run {
     return new EventFrame(this, isUnique ? kind : number, at, attempt);
   }
 
-  /** The frames for `onFrames`. They stop short of one that cannot be decoded, which then fails alone. */
-  #gather({ codec }: Mode, attempt: Attempt): [unknown[], Frame[]] {
-    const messages: unknown[] = [];
-    const frames: Frame[] = [];
-    const ahead = this.#cursor.fork();
-    for (; !ahead.isAtEnd && ahead.segment.kind === "frame" && frames.length < this.#span; ahead.skip(1)) {
-      try {
-        messages.push(ahead.decode(codec));
-      } catch (error) {
-        if (frames.length === 0) throw error;
-        break;
-      }
-      frames.push(this.#frameAt(ahead.segment, this.reached + frames.length, attempt));
-    }
-    this.#covered = frames.length;
-    return [messages, frames];
+  #gather(bulk: Bulk, mode: Mode, attempt: Attempt): [unknown[], Frame[]] {
+    return bulk.gather(this.#cursor, mode, (segment, offset) => this.#frameAt(segment, this.reached + offset, attempt));
   }
 
   #messageIfAny(): unknown {
@@ -233,11 +201,6 @@ export class ConnectionRun extends Run {
     } catch {
       return undefined;
     }
-  }
-
-  #closeReason(gatewaysReason: CloseReason): CloseReason {
-    const { phase } = this.session.fields;
-    return phase === "closing" ? "server" : phase === "failed" ? "error" : gatewaysReason;
   }
 
   #switchMode(mode: string): void {
@@ -295,17 +258,6 @@ export class ConnectionRun extends Run {
     const cursor = this.#cursor;
     if (cursor.segment.kind === "close") this.session.update({ phase: "closed" });
     cursor.skip(count);
-    this.#covered = 1;
     this.moveOn(count, cursor.isAtEnd || this.#isCut);
   }
-}
-
-function isRefusal(verdict: unknown): verdict is { status: number } {
-  return typeof verdict === "object" && verdict !== null && "status" in verdict;
-}
-
-/** Only what survives JSON may reach the gateway, which checks the subprotocol against those offered. */
-function acceptanceOf(verdict: unknown): UpgradeVerdict {
-  const { subprotocol = null } = Object(verdict);
-  return subprotocol === null ? {} : { subprotocol: String(subprotocol) };
 }
