@@ -6,11 +6,11 @@ import { drain } from "./connections/drain.ts";
 import { Gateway } from "./connections/gateway.ts";
 import { activityOf, exposeGateway } from "./metrics.ts";
 import { GatewayStats } from "./stats.ts";
-import { capYoungGeneration } from "./young-generation.ts";
 import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
 import { serveStatusPage } from "./status/page.ts";
 import { openTransports } from "./transports/index.ts";
+import { capYoungGeneration } from "./young-generation.ts";
 
 /** How long the end waits for the locks of dials to be released. Left alone, they run out by themselves. */
 const RELEASE_MS = 200;
