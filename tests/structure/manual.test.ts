@@ -27,7 +27,7 @@ function typeErrors(t, modules) {
   const tsconfig = {
     extends: join(ROOT, "tsconfig.json"),
     compilerOptions: { noUnusedLocals: false, noUnusedParameters: false },
-    include: ["**/block.ts", join(ROOT, "packages/*/src/**/*.d.ts")],
+    include: ["**/block.ts", join(ROOT, "*/*/src/**/*.d.ts")],
   };
   const folder = scratchFolder(t, {
     ...modules,
