@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
 import { type FastifyInstance, fastify } from "fastify";
 import { within } from "./clock.ts";
+import { tuneHeap } from "./heap.ts";
 import { cannotListen } from "./listen.ts";
 import { createLog, type Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
@@ -37,6 +38,7 @@ export class Host {
 
   /** Serves metrics and health for the services, and returns when they are done or the deadline has passed. */
   async run(services: Service[]): Promise<void> {
+    tuneHeap();
     const done = Promise.all(services.map((service) => service.done));
     for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => this.#stop.abort());
     await Promise.race([done, this.#serve(services).then(() => this.stopRequested)]);

@@ -10,7 +10,6 @@ import { Lookout } from "./status/lookout.ts";
 import { exposeDeployment } from "./status/metrics.ts";
 import { serveStatusPage } from "./status/page.ts";
 import { openTransports } from "./transports/index.ts";
-import { capYoungGeneration } from "./young-generation.ts";
 
 /** How long the end waits for the locks of dials to be released. Left alone, they run out by themselves. */
 const RELEASE_MS = 200;
@@ -37,7 +36,6 @@ export async function startGateway(
         gateway = open();
       },
     });
-  capYoungGeneration();
   let gateway = open();
   exposeGateway(host.metrics, stats, () => gateway);
   const lookout = new Lookout(broker);
