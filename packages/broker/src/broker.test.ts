@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
-import { startRedis } from "../../../tests/harness/redis.ts";
+import { startRedis, withRedis } from "../../../tests/harness/redis.ts";
 import { until } from "../../../tests/harness/until.ts";
 import { COMPLETION_QUEUE, inputQueue, NO_BYTES, randomId, readCompletion, receiptFor } from "./index.ts";
 import { MemoryBroker } from "./memory/index.ts";
@@ -90,12 +90,25 @@ for (const kind of ["memory", "redis"]) {
   });
 }
 
-test("in Redis, a batch that is sent again after its job has ended is not run again", async (t) => {
-  const { gateway, take } = open(t, "redis");
-  const { port, enqueue } = await gateway();
-  await enqueue(1, "first");
-  await (await take()).commit(commit(port, "", { isLast: true }));
-  await enqueue(1, "first");
-  await enqueue(2, "second");
-  assert.equal(String((await take()).data.payload), "second");
-});
+for (const size of [1, 100_000]) {
+  test(`in Redis, a batch of ${size} bytes is run once however often it is sent, and is kept until it ends`, async (t) => {
+    const { gateway, take } = open(t, "redis");
+    const { port, enqueue } = await gateway();
+    const [first, second] = ["1".repeat(size), "2".repeat(size)];
+    const lifetimes = () =>
+      withRedis(redis.url, async (client) =>
+        Promise.all((await client.keys(`*${port.id}-*`)).map((key) => client.pttl(key))),
+      );
+    for (const _ of ["once", "again"]) await enqueue(1, first);
+    assert.deepEqual(new Set(await lifetimes()), new Set([-1]));
+    const job = await take();
+    assert.equal(String(job.data.payload), first);
+    await job.commit(commit(port, "", { isLast: true }));
+    assert.deepEqual(await lifetimes(), []);
+
+    await enqueue(1, first);
+    assert.ok(!(await lifetimes()).includes(-1));
+    await enqueue(2, second);
+    assert.equal(String((await take()).data.payload), second);
+  });
+}

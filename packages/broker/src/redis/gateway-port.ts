@@ -1,8 +1,9 @@
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import type { ConnectionBlob, GatewayListener, GatewayPort, OutgoingBatch } from "../broker.ts";
-import { inputQueue, randomId } from "../wire/ids.ts";
+import { randomId } from "../wire/ids.ts";
 import { type Link, pushList } from "./link.ts";
+import { sendBatches } from "./payloads.ts";
 import { StreamReader } from "./stream.ts";
 
 export const GATEWAY_LEASE_MS = 8000;
@@ -75,20 +76,22 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async #enqueue(batches: OutgoingBatch[]): Promise<void> {
-    const list = pushList([], batches, ({ number, protocol, blob }) => [number, inputQueue(protocol), blob]);
     for (const { blob } of batches) this.#uncheckedBytes += blob.length;
-    while (!this.#link.isClosed) {
-      const share = this.#uncheckedBytes > BYTES_BETWEEN_MEMORY_CHECKS && !this.#isLeaving ? FULL_SHARE : 0;
-      const reply = await this.#link.attempt(() => this.#link.script<Buffer>("enqueue", [this.id, share, ...list]));
-      const outcome = reply?.toString();
-      if (outcome === "queued") {
-        if (share > 0) this.#uncheckedBytes = 0;
-        this.#lastQueued = batches.at(-1)?.number ?? this.#lastQueued;
-        return;
-      }
-      if (outcome === "full") this.#warnFull();
-      await sleep(FULL_RETRY_MS);
+    while (!this.#link.isClosed && !(await this.#offer(batches))) {
+      // The batches are sent again only once an empty call has found room.
+      do await sleep(FULL_RETRY_MS);
+      while (!this.#link.isClosed && !(await this.#offer([])));
     }
+    this.#lastQueued = batches.at(-1)?.number ?? this.#lastQueued;
+  }
+
+  /** Whether Redis took the batches. */
+  async #offer(batches: OutgoingBatch[]): Promise<boolean> {
+    const share = this.#uncheckedBytes > BYTES_BETWEEN_MEMORY_CHECKS && !this.#isLeaving ? FULL_SHARE : 0;
+    const outcome = String(await this.#link.attempt(() => sendBatches(this.#link, this.id, share, batches)));
+    if (outcome === "full") this.#warnFull();
+    if (outcome === "queued" && share > 0) this.#uncheckedBytes = 0;
+    return outcome === "queued";
   }
 
   #warnFull(): void {

@@ -1,29 +1,10 @@
 import type { Commit, Job, JobData } from "../broker.ts";
-import { NO_BYTES } from "../wire/bytes.ts";
 import type { ProgressField } from "../wire/progress.ts";
 import { type Argument, type Link, pushList } from "./link.ts";
 import { pushMail } from "./mail.ts";
 
 export const JOB_LEASE_MS = 2000;
 const RENEW_MS = 400;
-const PROGRESS = "progress:";
-
-/** Reads the fields of a job's hash, which come as name, value, name, value. */
-export function readJob(
-  queue: string,
-  fields: (string | Buffer)[],
-): JobData & { payload: Buffer; progress: [string, Buffer][] } {
-  const job = { queue, payload: NO_BYTES, progress: [] as [string, Buffer][], stalls: 0, isReplay: false };
-  for (let at = 0; at < fields.length; at += 2) {
-    const name = String(fields[at]);
-    const value = fields[at + 1] as Buffer;
-    if (name === "payload") job.payload = value;
-    else if (name === "name") job.isReplay = String(value) === "replay";
-    else if (name === "stc") job.stalls = Number(String(value));
-    else if (name.startsWith(PROGRESS)) job.progress.push([name.slice(PROGRESS.length), value]);
-  }
-  return job;
-}
 
 /** The jobs that this process holds. It renews their leases together, and tells each job that has lost its own. */
 export class HeldJobs {

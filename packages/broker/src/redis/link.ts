@@ -61,11 +61,11 @@ export class Link {
     return commands[`${name}Buffer`](this.#prefix, sendable);
   }
 
-  /** Sends a blocking wait with a script behind it, which Redis then runs the moment that the wait ends. */
-  async waitThen<Reply>(wait: () => Promise<unknown>, name: ScriptName, args: Argument[]): Promise<Reply> {
+  /** Sends commands with a script behind them, in one write. After a blocking wait, it runs the moment that the wait ends. */
+  async scriptAfter<Reply>(commands: () => Promise<unknown>, name: ScriptName, args: Argument[]): Promise<Reply> {
     const { stream } = this.redis;
     stream.cork();
-    const both = Promise.all([wait(), this.script<Reply>(name, args)]);
+    const both = Promise.all([commands(), this.script<Reply>(name, args)]);
     stream.uncork();
     return (await both)[1];
   }

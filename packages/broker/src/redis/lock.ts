@@ -41,7 +41,7 @@ export class RedisLock implements Lock {
   #ask(): Promise<Buffer | null> {
     const args = [this.#name, this.#owner, this.#leaseMs];
     const wait = () => this.#link.redis.blpop(this.#link.key("lock", this.#name, "wake"), WAIT_SECONDS);
-    if (this.#hasAsked) return this.#link.waitThen(wait, "lock-acquire", args);
+    if (this.#hasAsked) return this.#link.scriptAfter(wait, "lock-acquire", args);
     this.#hasAsked = true;
     return this.#link.script("lock-acquire", args);
   }

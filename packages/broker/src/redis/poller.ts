@@ -1,8 +1,9 @@
 import type { Job, Lease, Poller } from "../broker.ts";
 import { randomId } from "../wire/ids.ts";
 import { GATEWAY_LEASE_MS } from "./gateway-port.ts";
-import { type HeldJobs, JOB_LEASE_MS, readJob } from "./jobs.ts";
+import { type HeldJobs, JOB_LEASE_MS } from "./jobs.ts";
 import type { Link } from "./link.ts";
+import { readJob } from "./payloads.ts";
 import type { Reaper } from "./reaper.ts";
 
 /** A waiter that is frozen swallows the wake-up meant for another, so nobody waits for long. */
@@ -30,14 +31,15 @@ export class RedisPoller implements Poller {
       if (performance.now() - this.#patrolledAt >= PATROL_MS) await this.#patrol(queues);
       const token = `${this.#name}:${++this.#takes}:`;
       const markers = queues.map((queue) => this.#link.key(queue, "marker"));
-      const taken = await this.#link.waitThen<[] | [Buffer, Buffer, Buffer[]]>(
+      const taken = await this.#link.scriptAfter<[] | [Buffer, Buffer, Buffer[]]>(
         () => this.#link.redis.bzpopmin(markers, WAIT_SECONDS),
         "take",
         [token, JOB_LEASE_MS, lease?.lock ?? "", lease?.token ?? "", queues.length, ...queues],
       );
       if (taken.length === 0) return undefined;
       const [queue, id, fields] = taken;
-      return this.#held.hold(String(id), token, readJob(String(queue), fields));
+      const data = await readJob(this.#link, String(queue), String(id), fields);
+      return data && this.#held.hold(String(id), token, data);
     });
   }
 

@@ -3,8 +3,8 @@ import { type LastRun, lastRun } from "../last-run.ts";
 import { decodeBatch, encodeBatch } from "../wire/batch.ts";
 import { inputQueue } from "../wire/ids.ts";
 import { readProgress } from "../wire/progress.ts";
-import { readJob } from "./jobs.ts";
 import { type Link, pushList } from "./link.ts";
+import { batchId, readJob } from "./payloads.ts";
 
 const CONNECTIONS_PER_STEP = 100;
 
@@ -74,9 +74,10 @@ export class Reaper {
     const busy = new Set<number>();
     const batches = await redis.hgetall(this.#link.key("gateway", gateway, "batches"));
     for (const [number, queue] of Object.entries(batches)) {
-      const fields = Object.entries(await redis.hgetallBuffer(this.#link.key(queue, `${gateway}-${number}`)));
-      if (fields.length === 0) continue;
-      const job = readJob(queue, fields.flat());
+      const id = batchId(gateway, number);
+      const fields = Object.entries(await redis.hgetallBuffer(this.#link.key(queue, id)));
+      const job = await readJob(this.#link, queue, id, fields.flat());
+      if (!job) continue;
       const { runs } = decodeBatch(job.payload);
       const { finished } = readProgress(runs.length, job.progress);
       for (const [at, run] of runs.entries()) if (!finished[at]) busy.add(run.connection);

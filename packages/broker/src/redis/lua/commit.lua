@@ -51,6 +51,7 @@ end
 
 if isLast then
   call('HDEL', gatewayKey(gateway, 'batches'), batch)
+  call('DEL', job .. ':payload')
   moveToFinished(
     { q .. 'wait', q .. 'active', q .. 'prioritized', q .. 'events', q .. 'stalled', q .. 'limiter', q .. 'delayed',
       q .. 'paused', q .. 'meta', q .. 'pc', q .. 'completed', job, q .. 'metrics:completed', q .. 'marker' },

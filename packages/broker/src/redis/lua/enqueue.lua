@@ -2,7 +2,7 @@
   Queues a live gateway's batches.
 
   Arguments: gateway; the share of maxmemory at which to refuse, or 0 not to look; a list of (number, queue, blob).
-  Returns 'queued', 'full', or 'unknown' if the gateway is not registered.
+  Returns 'queued'; 'full'; 'unknown' if the gateway is not registered; or 'missing' if a blob must be sent again.
 ]]
 --- @include batches
 
@@ -15,5 +15,7 @@ if share > 0 then
   if limit > 0 and tonumber(string.match(info, '\nused_memory:(%d+)')) > limit * share then return 'full' end
 end
 
-for _ = 1, count() do addBatch(gateway, arg(), arg(), arg()) end
+for _ = 1, count() do
+  if addBatch(gateway, arg(), arg(), arg()) == 'missing' then return 'missing' end
+end
 return 'queued'
