@@ -19,6 +19,7 @@ const device = defineProtocol({
     if (verb === "echo") return conn.send([name, ...rest].join(" "));
     if (verb === "answer")
       conn.answer(name, text === "rich" ? { bytes: Buffer.of(0, 255), seen: new Set([1n]) } : text);
+    if (verb === "grow") conn.state.ballast = "x".repeat(Number(name));
     if (verb === "bind") conn.bind(name);
     if (verb === "login") conn.bind(name, { exclusive: true });
     if (verb === "join") conn.join(name);

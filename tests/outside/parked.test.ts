@@ -84,6 +84,7 @@ test("a replay that fails again parks all its frames again", async () => {
   await parkedCount(2);
   const ids = [`${client.id}.1`, `${client.id}.2`];
   assert.deepEqual(await json("replay", ...ids.toReversed()), { queued: 2, left: 0 });
+  await until("the replay", () => replayed(client.id).length > 0);
   await parkedCount(2);
   assert.deepEqual(
     replayed(client.id).map((entry) => entry.replayed),
@@ -147,4 +148,17 @@ test("after a fix, operators who replay at once get each frame handled once, in 
   ]);
   assert.deepEqual(await parkedKeys(), []);
   assert.deepEqual(await json("replay", "--all"), { queued: 0, left: 0 });
+});
+
+test("what does not fit in one job stays parked, behind what was queued", async () => {
+  await deploy({});
+  const client = await device(deployment);
+  // Each frame is parked with a session that the next does not share, and a job must carry them all.
+  client.send("grow 1000000", ...Array(140).fill(["bad", "fine"]).flat());
+  await parkedCount(140);
+  await Promise.all(deployment.workers.map((worker) => worker.stop()));
+  const before = await broker.parked.list();
+  const { queued, left } = await broker.parked.replay(before, true);
+  assert.deepEqual([queued, left], [134, 6]);
+  assert.deepEqual(await broker.parked.list(), before.slice(queued));
 });
