@@ -27,9 +27,7 @@ const newer = defineProtocol({ listen: [{ port: 0 }], codec: lines(), onFrame: (
 
 export default defineApp({
   protocols: process.env.IS_OLD_RELEASE ? { counter } : { counter, newer },
-  async onCompletion({ key, written, failed, sender }, server) {
-    print({ completing: key });
-    if (key === "slow") await new Promise((resolve) => setTimeout(resolve, 1000));
+  onCompletion({ key, written, failed, sender }, server) {
     server.to({ connection: sender }).send(`completed ${key} written=${written} failed=${failed}`);
   },
 });

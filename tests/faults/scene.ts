@@ -42,6 +42,14 @@ export async function exchange(client, line = "ping") {
   assert.equal(await client.ask(line), `${++client.frames} ${line}`);
 }
 
+/** Sends a keyed message, which uses every kind of key in Redis: queues, streams, receipts and locks. */
+export async function assertServes(deployment) {
+  const client = await greeted(deployment);
+  await exchange(client, "tell news");
+  assert.match(await client.next(), /^completed news /);
+  return client;
+}
+
 /** Keeps clients exchanging lines. The returned function stops them, and gives the longest wait for a reply. */
 export function keepBusy(clients, line?) {
   let isStopping = false;
@@ -73,4 +81,16 @@ export async function closesOf(deployment, clients) {
   const find = ({ id }) => deployment.logs.filter(({ closed }) => closed === id);
   await until("every close", () => clients.every((client) => find(client).length > 0), 60_000);
   return clients.flatMap(find).map(({ reason, frames }) => [reason, frames]);
+}
+
+/** A worker on this Redis must exit, saying why. Returns all that it printed. */
+export async function assertRefused(t, redis, why) {
+  const worker = (await deploy(t, [], { redis })).spawn("worker");
+  await until(
+    () => `the refusal:\n${worker.output}`,
+    () => worker.hasExited,
+  );
+  assert.equal(await worker.exited, 1);
+  assert.match(worker.output, why);
+  return worker.output;
 }

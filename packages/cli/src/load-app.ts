@@ -5,7 +5,7 @@ import * as halfsync from "@halfsync/api";
 import type { App } from "@halfsync/app";
 import { checkApp } from "@halfsync/app/check";
 import { HalfsyncError, toError } from "@halfsync/errors";
-import { createJiti } from "jiti";
+import { createJiti, type JitiOptions } from "jiti";
 
 /** The file that a command's `APP` names. */
 export function findApp(name: string): string {
@@ -15,10 +15,22 @@ export function findApp(name: string): string {
 }
 
 /** Loads and checks an app: TypeScript or JavaScript, whatever its package's `type`. Its `halfsync` is this one. */
-export async function loadApp(path: string): Promise<App> {
-  const jiti = createJiti(import.meta.url, { virtualModules: { halfsync } });
+export async function loadApp(path: string, onFile?: (file: string) => void): Promise<App> {
+  const jiti = createJiti(import.meta.url, { virtualModules: { halfsync }, ...(onFile && observing(onFile)) });
   const app = await jiti.import(path, { default: true }).catch((cause) => {
     throw new HalfsyncError("HS_BAD_APP", `Cannot load ${path}: ${toError(cause).message}`, { cause });
   });
   return checkApp(app);
+}
+
+/** Tells of each file that is compiled, even one that fails. The cache moves inside, where a hit hides no file. */
+function observing(onFile: (file: string) => void): JitiOptions {
+  const compiler = createJiti(import.meta.url);
+  return {
+    fsCache: false,
+    transform(options) {
+      if (options.filename) onFile(options.filename);
+      return { code: compiler.transform(options) };
+    },
+  };
 }

@@ -10,6 +10,7 @@ import { Runner, spawnThread } from "@halfsync/runner";
 import { startWorker } from "@halfsync/worker";
 import { announce } from "./announce.ts";
 import { findApp, loadApp } from "./load-app.ts";
+import { Watcher } from "./watch/watcher.ts";
 
 export type Role = "start" | "gateway" | "worker" | "completer" | "lf";
 
@@ -17,11 +18,13 @@ export type Role = "start" | "gateway" | "worker" | "completer" | "lf";
 const DRAIN_SHARE = 0.8;
 
 /** Wires up the services of a role, and runs them until the process is told to stop. */
-export async function runRole(role: Role, app: string): Promise<void> {
+export async function runRole(role: Role, app: string, { watch = false } = {}): Promise<void> {
   const appPath = findApp(app);
   const host = new Host(role, readSettings(process.env));
   const broker = openBroker(role, host);
+  const watcher = watch ? new Watcher(host) : undefined;
   const services = await Promise.race([WIRING[role](host, broker, appPath), broker.refusal]);
+  for (const service of services) if (service instanceof Runner) void watcher?.watch(service);
   const withdraw = announce(role, host, broker, services);
   await Promise.race([host.run(services), broker.refusal]);
   await withdraw();

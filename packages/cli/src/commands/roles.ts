@@ -6,7 +6,7 @@ const ON_REDIS = "REDIS_URL=redis://127.0.0.1:6379 halfsync";
 const ROLES: Record<Role, { does: string; examples: string[] }> = {
   start: {
     does: "run every role in one process: on REDIS_URL if it is set, else on in-memory queues",
-    examples: ["halfsync start demo", "halfsync start app.ts", `${ON_REDIS} start app.ts`],
+    examples: ["halfsync start demo", "halfsync start --watch app.ts", `${ON_REDIS} start app.ts`],
   },
   gateway: { does: "hold connections, and queue their frames", examples: [`${ON_REDIS} gateway app.ts`] },
   worker: { does: "run the app's callbacks", examples: [`HALFSYNC_HTTP_PORT=0 ${ON_REDIS} worker app.ts`] },
@@ -22,11 +22,13 @@ const ROLES: Record<Role, { does: string; examples: string[] }> = {
 
 export function addRoleCommands(program: Command): void {
   for (const [role, { does, examples }] of Object.entries(ROLES)) {
-    program
+    const command = program
       .command(role)
       .description(does)
       .argument("<app>", 'the path of the app\'s module, or "demo"')
       .addHelpText("after", `\nExamples:\n  ${examples.join("\n  ")}`)
-      .action(async (app: string) => (await import("../roles.ts")).runRole(role as Role, app));
+      .action(async (app: string, options) => (await import("../roles.ts")).runRole(role as Role, app, options));
+    if (role === "start")
+      command.option("--watch", "reload the callbacks when the app's files change, keeping the connections");
   }
 }

@@ -1,0 +1,16 @@
+-- For tracker.ts.
+CREATE TABLE positions (
+  device text,
+  at timestamptz,
+  latitude double precision NOT NULL,
+  longitude double precision NOT NULL,
+  PRIMARY KEY (device, at)
+);
+
+-- For syslog.ts.
+CREATE TABLE logs (
+  id text PRIMARY KEY,
+  received_at timestamptz NOT NULL,
+  message text NOT NULL,
+  sender text NOT NULL
+);

@@ -1,0 +1,135 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { on, once } from "node:events";
+import { readdirSync, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import * as halfsync from "@halfsync/api";
+import { createJiti } from "jiti";
+import { WebSocket } from "ws";
+import { startApp } from "../../packages/cli/src/testing/index.ts";
+import { Deployment } from "../harness/deployment.ts";
+import { ROOT, scratchFolder } from "../harness/folders.ts";
+import { needs } from "../harness/needs.ts";
+import { until } from "../harness/until.ts";
+import { exchange } from "./bytes.ts";
+import { Postgres } from "./postgres.ts";
+
+const example = (name) => join(ROOT, "examples", name);
+const load = (path) => createJiti(import.meta.url, { virtualModules: { halfsync } }).import(path);
+
+async function deploy(t, name, env) {
+  const deployment = await Deployment.start(example(name), { mode: "lf", workers: 1, env: { PORT: "0", ...env } });
+  t.after(() => deployment.stop());
+  return deployment;
+}
+
+describe("with PostgreSQL", needs("postgres"), () => {
+  let postgres;
+  before(async () => {
+    postgres = await new Postgres().create();
+    await postgres.query(readFileSync(example("schema.sql"), "utf8"));
+  });
+  after(() => postgres.remove());
+
+  test("the tracker acknowledges a position only once it is stored, and stores it once", async (t) => {
+    const { gt06 } = await load(join(ROOT, "packages/demo/src/gt06-codec.ts"));
+    const packet = (type, serial, body = "") => gt06.encode({ type, serial, body: Buffer.from(body, "hex") });
+    const deployment = await deploy(t, "tracker.ts", { DATABASE_URL: postgres.url });
+    const port = deployment.gateway.port("tracker");
+    const login = packet(0x01, 1, "0123456789012345");
+    // 22.5 degrees north, 45 west.
+    const position = packet(0x12, 2, "180b1d112e10cf0269fb2004d3f640001c8f");
+    const answers = Buffer.concat([packet(0x01, 1), packet(0x12, 2)]);
+    assert.equal((await exchange(port, position)).length, 0);
+
+    await postgres.stop();
+    let answered;
+    const waiting = exchange(port, Buffer.concat([login, position])).then((bytes) => {
+      answered = bytes;
+    });
+    await deployment.workers[0].logged(/will be tried again/);
+    assert.equal(answered, undefined);
+    await postgres.start();
+    await waiting;
+    assert.deepEqual(answered, answers);
+
+    assert.deepEqual(await exchange(port, Buffer.concat([login, position])), answers);
+    assert.deepEqual(await postgres.query("SELECT * FROM positions"), [
+      { device: "123456789012345", at: new Date("2024-11-29T17:46:16Z"), latitude: 22.5, longitude: -45 },
+    ]);
+  });
+
+  test("the syslog sink stores what logger sends in both framings, and a flood in bulk", needs("logger"), async (t) => {
+    const deployment = await deploy(t, "syslog.ts", { DATABASE_URL: postgres.url });
+    const port = deployment.gateway.port("sink");
+    const logger = ["--tcp", "--server", "127.0.0.1", "--port", `${port}`, "--tag", "logger"];
+    execFileSync("logger", logger, { input: "one\ntwö\n" });
+    execFileSync("logger", [...logger, "--octet-count", "three\nlines\nlong"]);
+    const sql = "SELECT message FROM logs ORDER BY split_part(message, '] ', 2)";
+    await until("three rows", async () => (await postgres.query(sql)).length === 3);
+    const texts = (await postgres.query(sql)).map(({ message }) => message.split("] ")[1]);
+    assert.deepEqual(texts, ["one", "three\nlines\nlong", "twö"]);
+
+    await exchange(port, `6 <13>\0a${"<13>flood\n".repeat(9999)}`);
+    const [{ rows, inserts }] = await postgres.query(
+      "SELECT count(*)::int AS rows, count(DISTINCT xmin::text)::int AS inserts FROM logs",
+    );
+    assert.equal(rows, 10_003);
+    assert.ok(inserts < 100, `${inserts} inserts`);
+  });
+});
+
+test("the HL7 receiver stores a message once, and answers AA, AR or AE", async (t) => {
+  const inbox = scratchFolder(t);
+  process.env.INBOX = inbox;
+  const server = await startApp((await load(example("hl7.ts"))).default, {
+    twice: true,
+    allowErrors: true,
+    waitMs: 30_000,
+  });
+  t.after(() => server.stop());
+  const client = await server.connect("hl7");
+  const message = "MSH|^~\\&|LAB|NORTH|HUB|SOUTH|20240101||ADT^A01|42|P|2.3\rPID|1||7||caf\xe9\r";
+
+  client.send(message, "not HL7");
+  const [accepted, rejected] = await client.take(2);
+  assert.match(accepted, /^MSH\|\^~\\&\|HUB\|SOUTH\|LAB\|NORTH\|\d{14}\+0000\|\|ACK\|42\|P\|2\.3\rMSA\|AA\|42\r$/);
+  assert.match(rejected, /\rMSA\|AR\|\r$/);
+  assert.deepEqual(
+    readdirSync(inbox).map((name) => readFileSync(join(inbox, name), "latin1")),
+    [message],
+  );
+
+  renameSync(inbox, `${inbox}-away`);
+  client.send(message);
+  await server.advance(5000).finally(() => renameSync(`${inbox}-away`, inbox));
+  assert.match(await client.next(), /\rMSA\|AE\|42\r$/);
+  assert.deepEqual(server.parked, []);
+});
+
+test("the WebSocket server refuses a bad ticket, and evicts an older login", async (t) => {
+  process.env.TICKET_SECRET = "a secret for this test";
+  const { ticketFor } = await load(example("websocket-login.ts"));
+  const deployment = await deploy(t, "websocket-login.ts", { TICKET_SECRET: process.env.TICKET_SECRET });
+  function open(ticket) {
+    const socket = new WebSocket(`ws://127.0.0.1:${deployment.gateway.port("account")}/?ticket=${ticket}`);
+    const messages = on(socket, "message", { close: ["close"] });
+    return { socket, next: async () => (await messages.next()).value?.[0].toString() };
+  }
+
+  const forged = ticketFor("ada").replace(/^[^.]+/, Buffer.from("eve").toString("base64url"));
+  for (const ticket of ["", forged, ticketFor("ada", Date.now() - 1)]) {
+    await assert.rejects(once(open(ticket).socket, "open"), /401/);
+  }
+
+  const older = open(ticketFor("ada"));
+  assert.equal(await older.next(), "Hello, ada");
+  const newer = open(ticketFor("ada"));
+  assert.equal(await newer.next(), "Hello, ada");
+  assert.equal(await older.next(), "You have logged in elsewhere");
+  assert.equal(await older.next(), undefined);
+  newer.socket.send("hi");
+  assert.equal(await newer.next(), "ada said: hi");
+  newer.socket.close();
+});
