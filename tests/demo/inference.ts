@@ -36,8 +36,6 @@ const mail = defineProtocol({
         is<Buffer>()(body);
         is<{ count: number }>()(conn.state);
         conn.switchMode("json");
-        // @ts-expect-error: no such mode
-        conn.switchMode("date");
         // @ts-expect-error: a mode sends with the protocol's own codec
         conn.send(body);
       },

@@ -43,9 +43,16 @@ export function startMember(host: Pick<Host, "stopping">, broker: Broker, runner
       );
       // Each batch can make a job of completions, so while those are waiting they get every second turn.
       if (isCompletionDue) pollsUntilCompletion = job?.data.queue === COMPLETION_QUEUE ? 1 : POLLS_PER_COMPLETION - 1;
-      if (job) return job;
+      if (job || (await isInTheWay(input))) return job;
     }
     return undefined;
+  }
+
+  /** During a deploy, work may wait that only a follower knows how to do. */
+  async function isInTheWay(input: string[]): Promise<boolean> {
+    const queues = (await broker.status().catch(() => undefined))?.queues ?? [];
+    const known = [...input, COMPLETION_QUEUE];
+    return queues.some(({ name, waiting, active }) => waiting + active > 0 && !known.includes(name));
   }
 
   async function timed<T>(role: "follower" | "leader", waiting: Promise<T>): Promise<T> {

@@ -10,6 +10,7 @@ export const RECONNECT_MS = 200;
 /** ioredis's own queueing and resending are off: a command fails when the link does, and its caller decides. */
 const OPTIONS = {
   protocol: 2,
+  disableClientInfo: true,
   enableOfflineQueue: false,
   autoResendUnfulfilledCommands: false,
   maxRetriesPerRequest: 0,

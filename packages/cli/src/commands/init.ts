@@ -7,7 +7,7 @@ export function addInitCommand(program: Command): void {
     .command("init")
     .description("write a new project: an app, a test, a Dockerfile and Compose files; it overwrites nothing")
     .argument("<dir>", "the project's folder, which is made if need be")
-    .addHelpText("after", "\nExamples:\n  halfsync init my-app\n  halfsync init .")
+    .addHelpText("after", "\nExamples:\n  halfsync init my-app\n  halfsync init services/trackers")
     .action(async (dir: string) => {
       await writeNew(dir, await projectFiles());
       console.log(`Wrote a new project in ${dir}. In that folder, run:\n\n  npm install\n  npm test\n  npm start`);

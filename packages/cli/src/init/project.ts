@@ -31,7 +31,7 @@ function projectManifest({ engines, devDependencies }: Manifest, tarball: string
     private: true,
     type: "module",
     engines,
-    scripts: { start: "halfsync start app.ts", test: "tsc && node --test" },
+    scripts: { start: "halfsync start app.ts --watch", test: "tsc && node --test" },
     dependencies: { halfsync: `file:${tarball}` },
     devDependencies: { "@types/node": devDependencies["@types/node"], typescript: devDependencies.typescript },
   };

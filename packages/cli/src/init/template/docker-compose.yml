@@ -18,6 +18,7 @@ x-role: &role
   cap_drop: [ALL]
   # A role exits by itself within HALFSYNC_SHUTDOWN_MS. Docker waits 2 s longer.
   stop_grace_period: 2s${HALFSYNC_SHUTDOWN_MS:-8000}ms
+  env_file: [{ path: .env, required: false }] # the app's own variables, such as DATABASE_URL
   environment:
     REDIS_URL: redis://redis:6379
     HALFSYNC_MAX_CONNECTIONS: ${HALFSYNC_MAX_CONNECTIONS:-19000} # keep it below the gateway's file limit
