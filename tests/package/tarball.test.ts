@@ -36,9 +36,9 @@ startApp(7);
 test("the tarball from npm pack in a fresh clone, installed in an empty folder", needs("git"), async (t) => {
   const clone = await freshClone(t);
   await run(clone, "npm", "pack");
-  const folder = scratchFolder(t, { "package.json": "{}" });
-  const tools = ["typescript", "@types/node"].map((name) => `${name}@${manifest.devDependencies[name]}`);
-  await install(folder, join(clone, `halfsync-${manifest.version}.tgz`), ...tools);
+  const tools = ["typescript", "@types/node"].map((name) => [name, manifest.devDependencies[name]]);
+  const folder = scratchFolder(t, { "package.json": JSON.stringify({ devDependencies: Object.fromEntries(tools) }) });
+  await install(folder, join(clone, `halfsync-${manifest.version}.tgz`));
 
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const typeCheck = (file) => run(folder, "npx", "tsc", "--noEmit", "--module", "nodenext", "--types", "node", file);
