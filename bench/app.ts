@@ -1,5 +1,5 @@
 // The halfsync app under test: one protocol, for the service that the scenario asks for.
-import { type Conn, defineApp, defineProtocol, dotTerminated, http, lines, type Protocol, syslog } from "@halfsync/api";
+import { type Conn, defineApp, defineProtocol, dotTerminated, http, lines, type Protocol, syslog } from "halfsync";
 import { awaitDatabase, block, burn, newHistory, remember, writeInBulk } from "./callbacks.ts";
 import { GREETING, requestedService, SMTP_GREETING, type Work } from "./service.ts";
 

@@ -1,7 +1,7 @@
 import { withRedis } from "./redis.ts";
 
 /** What a deployment keeps however little it does: its epoch, its watch, its running processes, its locks, and each queue's bookkeeping. */
-const IDLE = /^(epoch|gateways:watch|members|member:.*|lock:.*|[^:]+:(meta|id|events|marker|stalled-check))$/;
+const IDLE = /^(epoch|gateways:watch|members|member:.*|lock:.*|[^:]+:(meta|id|marker|stalled-check))$/;
 
 /** The deployment's other keys, without their prefix. With no gateway running and nothing parked, there are none. */
 export async function busyKeys({ redis, env }) {

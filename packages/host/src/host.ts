@@ -2,11 +2,11 @@ import { setMaxListeners } from "node:events";
 import type { AddressInfo } from "node:net";
 import { type FastifyInstance, fastify } from "fastify";
 import { within } from "./clock.ts";
-import { tuneHeap } from "./heap.ts";
 import { cannotListen } from "./listen.ts";
 import { createLog, type Log } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import type { Settings } from "./settings.ts";
+import { tuneV8 } from "./v8.ts";
 
 /** Something that a process runs until it is told to stop. */
 export interface Service {
@@ -38,7 +38,7 @@ export class Host {
 
   /** Serves metrics and health for the services, and returns when they are done or the deadline has passed. */
   async run(services: Service[]): Promise<void> {
-    tuneHeap();
+    tuneV8();
     const done = Promise.all(services.map((service) => service.done));
     for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => this.#stop.abort());
     await Promise.race([done, this.#serve(services).then(() => this.stopRequested)]);

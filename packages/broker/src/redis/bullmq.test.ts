@@ -26,7 +26,7 @@ const calls = readdirSync(folder).flatMap((file) => {
 });
 
 test("each BullMQ script gets as many keys as it declares", () => {
-  assert.ok(calls.length >= 6);
+  assert.ok(calls.length >= 5);
   for (const { file, name, keys } of calls) assert.equal(keys, bullmq[name].keys, `${name} in ${file}`);
 });
 

@@ -45,7 +45,7 @@ function expand(source: string): string {
   return source.replace(/^--- @(include|bullmq) (\w+)$/gm, (_, kind: string, name: string) =>
     kind === "include"
       ? expand(read(`include-${name}`))
-      : `local function ${name}(KEYS, ARGV)\n${bullmq[name as keyof typeof bullmq].content}\nend`,
+      : `local function ${name}(KEYS, ARGV)\nlocal redis = withoutEvents\n${bullmq[name as keyof typeof bullmq].content}\nend`,
   );
 }
 

@@ -5,7 +5,6 @@
   Returns 1, or 0 if the lease is lost.
 ]]
 --- @include mail
---- @bullmq moveToFinished
 
 local q = prefix .. arg() .. ':'
 local id, token, number = arg(), arg(), arg()
@@ -49,13 +48,10 @@ for _ = 1, count() do
   end
 end
 
+-- A finished job is kept nowhere and has no parent, so this is all that BullMQ's own finishing would come to.
 if isLast then
   call('HDEL', gatewayKey(gateway, 'batches'), batch)
-  call('DEL', job .. ':payload')
-  moveToFinished(
-    { q .. 'wait', q .. 'active', q .. 'prioritized', q .. 'events', q .. 'stalled', q .. 'limiter', q .. 'delayed',
-      q .. 'paused', q .. 'meta', q .. 'pc', q .. 'completed', job, q .. 'metrics:completed', q .. 'marker' },
-    { id, now(), 'returnvalue', 'null', 'completed', '0', q,
-      cmsgpack.pack({ token = token, keepJobs = { count = 0 }, attempts = 0, maxMetricsSize = '' }) })
+  call('LREM', q .. 'active', -1, id)
+  call('DEL', job, job .. ':lock', job .. ':payload')
 end
 return 1

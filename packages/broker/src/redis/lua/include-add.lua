@@ -4,7 +4,6 @@
 -- An empty payload stands for one that was sent ahead, to a key of its own.
 local function addJob(queue, id, name, payload)
   local q = prefix .. queue .. ':'
-  call('HSETNX', q .. 'meta', 'opts.maxLenEvents', 100)
   id = addStandardJob(
     { q .. 'wait', q .. 'paused', q .. 'meta', q .. 'id', q .. 'completed', q .. 'delayed', q .. 'active',
       q .. 'events', q .. 'marker' },

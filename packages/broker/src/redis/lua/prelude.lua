@@ -12,6 +12,11 @@ local function lockKey(name)
   return prefix .. 'lock:' .. name
 end
 
+-- What BullMQ's scripts get in place of `redis`. Their only stream is that of job events, which nothing reads.
+local withoutEvents = {
+  call = function(command, ...) return command == 'XADD' or call(command, ...) end,
+}
+
 -- Arguments are read in order. A list is its length, then its items.
 local cursor = 0
 
