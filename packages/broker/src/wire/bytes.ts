@@ -6,6 +6,7 @@ export const FORMAT = 1;
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 const SCRATCH_BYTES = 2 ** 19;
+const LONGEST_CHARACTER = 4;
 let spare: Buffer | undefined;
 
 /** The same memory, as a `Buffer`: bytes that cross between threads arrive as a bare `Uint8Array`. */
@@ -43,9 +44,8 @@ export class Writer {
 
   string(text: string, encoding: "utf8" | "latin1" = "utf8"): this {
     if (text === "") return this.uint(0);
-    const size = Buffer.byteLength(text, encoding);
-    this.uint(size).#room(size).write(text, this.length, encoding);
-    this.length += size;
+    // Measuring text takes longer than writing it, and most has a byte for each character.
+    if (!this.#sized(text, encoding, text.length)) this.#sized(text, encoding, Buffer.byteLength(text, encoding));
     return this;
   }
 
@@ -55,6 +55,15 @@ export class Writer {
     this.#buffer.copy(blob, 0, 0, this.length);
     if (this.#buffer.length === SCRATCH_BYTES) spare = this.#buffer;
     return blob;
+  }
+
+  /** Writes the text if it takes `size` bytes. There is room for one more character, so a longer text shows. */
+  #sized(text: string, encoding: BufferEncoding, size: number): boolean {
+    const start = this.length;
+    const room = size + LONGEST_CHARACTER;
+    const fits = this.uint(size).#room(room).write(text, this.length, room, encoding) === size;
+    this.length = fits ? this.length + size : start;
+    return fits;
   }
 
   #room(size: number): Buffer {
