@@ -30,6 +30,8 @@ export class StreamReader {
         untrimmed += value.length;
         onEntry(kind.toString(), value);
       }
+      // Sockets are written at the end of the turn, and that comes before the next read.
+      await new Promise(setImmediate);
       if (untrimmed > (reply ? TRIM_BYTES : 0)) {
         untrimmed = 0;
         const unread = this.cursor.replace(/\d+$/, (sequence) => String(Number(sequence) + 1));

@@ -39,7 +39,7 @@ export interface GatewayOptions {
 
 /**
  * The async layer, with no socket in sight: transports hand it links. Each turn of the loop ends with one write for
- * each connection that has output, then one call to the broker with every connection that has events.
+ * each connection that has output, and one call to the broker with every connection that has events.
  */
 export class Gateway implements Context, GatewayListener {
   readonly id: string;
@@ -187,6 +187,8 @@ export class Gateway implements Context, GatewayListener {
   }
 
   #endTurn(): void {
+    // What is ready leaves first, so that workers are busy while the sockets are written.
+    if (!this.#isHalted) this.#batcher.flush();
     for (const connection of this.#touched) {
       connection.isTouched = false;
       connection.flush();
