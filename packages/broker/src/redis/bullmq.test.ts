@@ -74,8 +74,11 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
   assert.deepEqual([inherited.data.stalls, String(inherited.data.payload)], [1, "payload"]);
   await assertCounts(0, 1);
 
+  // As a patrol does with every active job.
+  await connection.sadd(queue.toKey("stalled"), id);
   const nothing = { progress: [], entry: NO_BYTES, records: [], mail: packMail([], [], ""), answers: [], parked: [] };
   assert.equal(await inherited.commit({ ...nothing, isLast: true, gateway: port.id, batch: 1 }), true);
   await assertCounts(0, 0);
-  assert.equal(await queue.getJob(id), undefined);
+  const left = (await connection.keys(queue.toKey("*"))).map((key) => key.split(":").at(-1));
+  assert.deepEqual(left.filter((key) => key !== "stalled-check").sort(), ["id", "meta"]);
 });

@@ -52,6 +52,7 @@ end
 if isLast then
   call('HDEL', gatewayKey(gateway, 'batches'), batch)
   call('LREM', q .. 'active', -1, id)
+  call('SREM', q .. 'stalled', id)
   call('DEL', job, job .. ':lock', job .. ':payload')
 end
 return 1
