@@ -47,6 +47,9 @@ services:
     # A connection takes one file. Docker refuses to start a container that asks for more than its engine may have.
     ulimits:
       nofile: ${HALFSYNC_MAX_FILES:-20000}
+    # Otherwise the kernel holds megabytes for each client that does not read, outside the gateway's budget.
+    sysctls:
+      net.ipv4.tcp_notsent_lowat: 32768
 
   worker:
     <<: *role

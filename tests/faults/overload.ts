@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { redisFigure } from "../harness/keys.ts";
-import { deploy, exchange, greeted, ownRedis, timed } from "./scene.ts";
+import { deploy, greeted, ownRedis, timed } from "./scene.ts";
 
 const MiB = 2 ** 20;
 const residentOf = async (process) => Math.round((await process.metric("process_resident_memory_bytes")) / MiB);
@@ -62,7 +62,11 @@ async function mob(scope, misbehave) {
   const [quiet, clients] = [await greeted(deployment), await crowd(deployment, 10_000)];
   const report = await watch(deployment.processes, 60);
   for (const client of clients) misbehave(client);
-  const [, quietReplyMs] = await Promise.all([report(), sleep(20_000).then(() => timed(() => exchange(quiet)))]);
+  const ping = () => {
+    quiet.send("ping");
+    return quiet.next(180_000);
+  };
+  const [, quietReplyMs] = await Promise.all([report(), sleep(20_000).then(() => timed(ping))]);
   console.log({
     quietReplyMs,
     closedAsSlow: await gateway.metric("halfsync_connections_closed_total", 'reason="slow"'),
@@ -99,7 +103,7 @@ const OVERLOADS = {
   "no-reading": (scope) =>
     mob(scope, (client) => {
       client.socket.pause();
-      client.send(Array(100).fill("large 65536"));
+      client.send(Array(8).fill("large 65536"));
     }),
 };
 

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { FaultyProxy } from "../../../tests/harness/proxy.ts";
 import { startRedis, withRedis } from "../../../tests/harness/redis.ts";
 import { until } from "../../../tests/harness/until.ts";
 import { COMPLETION_QUEUE, inputQueue, NO_BYTES, randomId, readCompletion, receiptFor } from "./index.ts";
@@ -112,3 +113,29 @@ for (const size of [1, 100_000]) {
     assert.equal(String((await take()).data.payload), second);
   });
 }
+
+test("in Redis, commits wait while their gateway is far behind, and go on once it has ended", async (t) => {
+  const proxy = await FaultyProxy.start(Number(new URL(redis.url).port));
+  const prefix = randomId();
+  const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, prefix, log));
+  t.after(() => [near.close(), far.close(), proxy.stop()]);
+  const port = far.gateway({ onEntry() {}, onAudit() {}, onReaped() {} });
+  await port.enqueue([{ number: 1, protocol: "p", blob: Buffer.from("batch") }]);
+  const poller = near.poller();
+  const job = await until("the job", () => near.isConnected && poller.take([QUEUE]));
+  const stream = `{${prefix}}:gateway:${port.id}:effects`;
+  const looks = () =>
+    withRedis(redis.url, async (client) =>
+      Number(/cmdstat_memory\|usage:calls=(\d+)/.exec(await client.info("commandstats"))?.[1]),
+    );
+
+  const restore = proxy.silence();
+  const committing = (async () => {
+    for (let count = 0; count < 12; count++) assert.ok(await job.commit(commit(port, "x".repeat(2 ** 22))));
+  })();
+  await until("the worker has looked again and again", async () => (await looks()) > 20);
+  assert.ok((await withRedis(redis.url, (client) => client.xlen(stream))) <= 6);
+  restore();
+  await port.leave([]);
+  await committing;
+});

@@ -8,6 +8,8 @@ import { Watchdog } from "./watchdog.ts";
 
 /** How long past `timeoutMs` a blocked callback gets to return by itself, before its thread is ended. */
 const GRACE_MS = 500;
+/** With this much on its way to gateways, more jobs would only pile up more. */
+const MOST_COMMITTING_BYTES = 2 ** 24;
 
 /** One callback thread, seen from the polling thread: it feeds jobs in, applies commits, and ends a thread that is stuck. */
 export class CallbackThread {
@@ -22,7 +24,7 @@ export class CallbackThread {
   readonly #timeouts = new Map<string, number>();
   readonly #writes = new Set<Promise<unknown>>();
   readonly #probe = new Probe();
-  readonly #watchdog = new Watchdog(this.#probe, () => this.#inspect());
+  readonly #watchdog = new Watchdog();
   readonly #handle: ThreadHandle;
   readonly #stats: RunnerStats;
   readonly #log: Log;
@@ -30,6 +32,7 @@ export class CallbackThread {
   #phase: "starting" | "running" | "draining" | "stopping" | "exited" = "starting";
   #lastJob = 0;
   #caughtUp = 0;
+  #committingBytes = 0;
   #isTimedOut = false;
 
   constructor(spawn: Spawn, stats: RunnerStats, log: Log, onChange: () => void) {
@@ -63,16 +66,16 @@ export class CallbackThread {
 
   /** Whether it would begin a new job at once. */
   get isFree(): boolean {
-    return this.isRunning && this.#caughtUp === this.#lastJob && this.#watchdog.isResponsive;
+    const isCaughtUp = this.#caughtUp === this.#lastJob && this.#committingBytes < MOST_COMMITTING_BYTES;
+    return this.isRunning && isCaughtUp && this.#watchdog.isResponsive;
   }
 
   get backingOff(): number {
     return this.#probe.backingOff;
   }
 
-  /** Loading the app does not count. */
   get blockedMs(): number {
-    return this.#phase === "starting" ? 0 : this.#watchdog.blockedMs;
+    return this.#watchdog.blockedMs;
   }
 
   holds(queue: string): boolean {
@@ -126,13 +129,17 @@ export class CallbackThread {
         this.protocols = Object.keys(message.timeouts);
         this.#timeouts.set(COMPLETION_QUEUE, message.completionTimeoutMs);
         this.#phase = "running";
+        this.#watchdog.start(this.#probe, () => this.#inspect());
         return this.#started.resolve();
     }
   }
 
   async #commit({ job: id, protocol, commit, tally }: JobCommit): Promise<void> {
     const job = commit.isLast ? this.#forget(id) : this.#jobs.get(id);
-    if (!(await job?.commit(commit))) return;
+    this.#committingBytes += commit.entry.length;
+    const isApplied = await job?.commit(commit);
+    this.#committingBytes -= commit.entry.length;
+    if (!isApplied) return;
     this.#stats.count(protocol, tally);
     if (!commit.isLast) this.#handle.post({ type: "committed", job: id });
   }
@@ -175,7 +182,7 @@ export class CallbackThread {
   #inspect(): void {
     this.#changed();
     const { stuckMs } = this.#watchdog;
-    if (stuckMs < GRACE_MS || this.#phase === "starting" || stuckMs < this.#patienceMs() + GRACE_MS) return;
+    if (stuckMs < GRACE_MS || stuckMs < this.#patienceMs() + GRACE_MS) return;
     this.#isTimedOut = true;
     this.terminate();
   }

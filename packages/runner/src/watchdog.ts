@@ -4,12 +4,12 @@ import { type Probe, PULSE_MS } from "./probe.ts";
 export class Watchdog {
   /** For how long the thread has been inside one callback. */
   stuckMs = 0;
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
   #turns = 0;
   #steps = 0;
   #ticksWithoutTurn = 0;
 
-  constructor(probe: Probe, onTick: () => void) {
+  start(probe: Probe, onTick: () => void): void {
     this.#timer = setInterval(() => {
       const { turns, steps } = probe;
       this.#ticksWithoutTurn = turns === this.#turns ? this.#ticksWithoutTurn + 1 : 0;

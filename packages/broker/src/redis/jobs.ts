@@ -2,6 +2,7 @@ import type { Commit, Job, JobData } from "../broker.ts";
 import type { ProgressField } from "../wire/progress.ts";
 import { type Argument, type Link, pushList } from "./link.ts";
 import { pushMail } from "./mail.ts";
+import { Throttle } from "./throttle.ts";
 
 export const JOB_LEASE_MS = 2000;
 const RENEW_MS = 400;
@@ -9,11 +10,13 @@ const RENEW_MS = 400;
 /** The jobs that this process holds. It renews their leases together, and tells each job that has lost its own. */
 export class HeldJobs {
   readonly link: Link;
+  readonly throttle: Throttle;
   readonly #byToken = new Map<string, RedisJob>();
   readonly #timer = setInterval(() => void this.#renew(), RENEW_MS).unref();
 
   constructor(link: Link) {
     this.link = link;
+    this.throttle = new Throttle(link);
   }
 
   hold(id: string, token: string, data: JobData): Job {
@@ -71,11 +74,12 @@ class RedisJob implements Job {
   }
 
   async #commit(commit: Commit): Promise<boolean> {
-    const { link } = this.#held;
+    const { link, throttle } = this.#held;
     const args = commitArguments([...this.lease, ++this.#commits], commit);
     // The last commit removes the lease, and a renewal right behind it must not take that for a loss.
     if (commit.isLast) this.onLost = undefined;
-    const isApplied = (await link.persist(() => link.script<number>("commit", args))) === 1;
+    const send = () => link.persist(() => link.script<number>("commit", args));
+    const isApplied = (await throttle.pass(commit.gateway, commit.entry.length, send)) === 1;
     if (commit.isLast || !isApplied) this.lose();
     return isApplied;
   }

@@ -9,6 +9,7 @@ import { COMPLETION_QUEUE } from "../wire/ids.ts";
 const SCRIPTS = {
   announce: true,
   audit: true,
+  backlog: true,
   bury: true,
   claim: false,
   commit: true,

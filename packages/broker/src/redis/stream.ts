@@ -2,6 +2,7 @@ import type { Link } from "./link.ts";
 
 const WAIT_MS = 1000;
 const ENTRIES_PER_READ = 256;
+const BYTES_PER_READ = 2 ** 22;
 const TRIM_BYTES = 2 ** 18;
 
 /** Reads a stream by cursor, so that a broken link neither loses an entry nor repeats one, and trims what it has read. */
@@ -20,14 +21,17 @@ export class StreamReader {
   async follow(onEntry: (kind: string, value: Buffer) => void): Promise<void> {
     const link = this.#link;
     let untrimmed = 0;
+    let count = 1;
     while (!link.isClosed) {
       const reply = await link.attempt(() =>
-        link.redis.xreadBuffer("COUNT", ENTRIES_PER_READ, "BLOCK", WAIT_MS, "STREAMS", this.#key, this.cursor),
+        link.redis.xreadBuffer("COUNT", count, "BLOCK", WAIT_MS, "STREAMS", this.#key, this.cursor),
       );
+      count = Math.min(2 * count, ENTRIES_PER_READ);
       for (const [id, [kind, value]] of (reply?.[0]?.[1] ?? []) as [Buffer, [Buffer, Buffer]][]) {
         if (link.isClosed) return;
         this.cursor = id.toString();
         untrimmed += value.length;
+        count = Math.min(count, Math.ceil(BYTES_PER_READ / value.length));
         onEntry(kind.toString(), value);
       }
       // Sockets are written at the end of the turn, and that comes before the next read.

@@ -64,6 +64,7 @@ export class Outbox {
     const { pending } = this.#job;
     for (let index = 0; index < this.#stagedCount; index++) {
       const staged = this.#staged[index] as Staged;
+      this.#staged[index] = "";
       if (typeof staged === "string" || staged instanceof Uint8Array) {
         this.#add(undefined, staged, this.terminator);
       } else if (staged.op === "raw") {

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import { TLSSocket } from "node:tls";
 import type { Parcel } from "@halfsync/broker";
 import type { Connection } from "../connections/connection.ts";
 import type { Farewell, Link } from "../connections/link.ts";
@@ -94,7 +95,10 @@ export class SocketLink implements Link {
   }
 
   destroy(): void {
-    this.socket.destroy();
+    const { socket } = this;
+    // After a plain close, the kernel would go on holding what the peer has not taken. Node cannot reset under TLS.
+    if (this.unsent > 0 && !socket.writableEnded && !(socket instanceof TLSSocket)) socket.resetAndDestroy();
+    else socket.destroy();
   }
 
   protected writeBytes(bytes: Buffer, onWritten?: (isWritten: boolean) => void): void {
