@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { until } from "../harness/until.ts";
 import { gate, range } from "./suite.ts";
 
 export function connections(app) {
@@ -84,6 +85,8 @@ export function connections(app) {
       const client = await app.client("picky");
       client.send("secret", "[1]");
       assert.deepEqual(await client.take(2), ["refused HS_BAD_FRAME", "[1]"]);
+      const { stack } = await until("the log", () => app.deployment.logs.find(({ code }) => code === "HS_BAD_FRAME"));
+      assert.match(stack, /json-lines\.ts/);
       assert.doesNotMatch(JSON.stringify(app.deployment.logs), /secret/);
     });
 

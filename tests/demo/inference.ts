@@ -10,6 +10,17 @@ declare function is<Expected>(): <Actual>(
   ...proof: Same<Actual, Expected> extends true ? [] : [never]
 ) => void;
 
+defineProtocol({
+  codec: lines(),
+  modes: { data: { codec: raw(), onFrame() {} } },
+  onError(_conn, error, _frame, message) {
+    message satisfies string | Buffer | undefined;
+    // @ts-expect-error: it may be a mode's
+    message satisfies string | undefined;
+    return error.code === "HS_BAD_FRAME" ? "drop" : "continue";
+  },
+});
+
 const mail = defineProtocol({
   listen: [{ port: 1 }],
   codec: lines(),

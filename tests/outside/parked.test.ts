@@ -63,7 +63,7 @@ test("list and show give a frame's error, state, peer and bytes, and no peer's e
 });
 
 test("drop needs to be told what, does nothing if an id is wrong, and leaves no key behind", async () => {
-  const [{ id }] = await broker.parked.list();
+  const [{ id, user }] = await broker.parked.list();
   const [unsaid, wrong, both, other] = await Promise.all([
     deployment.command("parked", "drop"),
     deployment.command("parked", "drop", id, "nope"),
@@ -73,6 +73,11 @@ test("drop needs to be told what, does nothing if an id is wrong, and leaves no 
   assert.deepEqual([unsaid.status, wrong.status, both.status, other], [1, 1, 1, { dropped: 0 }]);
   assert.match(unsaid.output, /Say which frames to drop/);
   assert.match(wrong.output, /Nothing is parked as "nope".*HS_NOT_FOUND/);
+  assert.deepEqual(await json("drop", "--user", "another"), { dropped: 0 });
+  assert.deepEqual(
+    (await json("list", "--user", user)).map((each) => each.id),
+    [id],
+  );
   assert.deepEqual(await json("drop", id), { dropped: 1 });
   assert.deepEqual(await parkedKeys(), []);
   assert.deepEqual(await json("list"), []);

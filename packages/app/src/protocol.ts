@@ -5,6 +5,9 @@ import type { Dial, Listen, UpgradeRequest, UpgradeVerdict } from "./endpoints.t
 // biome-ignore lint/suspicious/noConfusingVoidType: a callback with no `return` must fit
 type Maybe<T> = T | void | Promise<T | void>;
 
+/** What an attempt failed with. halfsync's own errors have a `code`, as have Node's. */
+type CodedError = Error & { code?: unknown };
+
 /** One way to read a connection: a codec, and what to do with its messages. */
 export interface Mode<In = unknown, C = Conn> {
   /** Splits the bytes into frames, and decodes them. */
@@ -16,7 +19,7 @@ export interface Mode<In = unknown, C = Conn> {
 }
 
 /** The callbacks of a protocol, other than those for frames. */
-interface Lifecycle<C> {
+interface Lifecycle<C, Message> {
   /** Decides on a WebSocket before it is accepted. It is not retried: if it throws, the client gets a 500. */
   onUpgrade?(conn: C, request: UpgradeRequest, frame: Frame): Maybe<UpgradeVerdict>;
   /** Runs before any frame. */
@@ -32,7 +35,7 @@ interface Lifecycle<C> {
    * forgets it and goes on. Otherwise it is parked with those behind it, and the connection is closed.
    * `message` is `undefined` if the frame could not be decoded.
    */
-  onError?(conn: C, error: Error, frame: Frame, message: unknown): Maybe<"continue" | "drop">;
+  onError?(conn: C, error: CodedError, frame: Frame, message: Message | undefined): Maybe<"continue" | "drop">;
 }
 
 /** How often, and for how long, a callback is tried. */
@@ -40,7 +43,7 @@ export interface Attempts {
   /** How long each attempt may take: 30,000 unless told otherwise. */
   timeoutMs?: number;
   /** Milliseconds until the next attempt, or `false` to give up. The default backs off to 5 s, and lasts 15 minutes. */
-  retry?(error: Error, frame: Frame): number | false;
+  retry?(error: CodedError, frame: Frame): number | false;
 }
 
 type ConnOf<Out, State, Modes> = Conn<NoInfer<Out>, NoInfer<State>, NoInfer<keyof Modes & string>>;
@@ -48,7 +51,7 @@ type ConnOf<Out, State, Modes> = Conn<NoInfer<Out>, NoInfer<State>, NoInfer<keyo
 /** What {@link defineProtocol} takes and returns. */
 export interface Protocol<In = unknown, Out = unknown, State = unknown, Modes = Record<string, unknown>>
   extends Mode<In, ConnOf<Out, State, Modes>>,
-    Lifecycle<ConnOf<Out, State, Modes>>,
+    Lifecycle<ConnOf<Out, State, Modes>, NoInfer<In | Modes[keyof Modes]>>,
     Attempts {
   /** The ports to serve it on. */
   listen?: readonly Listen[];

@@ -14,7 +14,7 @@ import { addTraceCommand } from "./commands/trace.ts";
 const program = new Command("halfsync")
   .description(`${manifest.description}.`)
   .version(manifest.version)
-  .showHelpAfterError("Run halfsync --help for the commands.")
+  .showHelpAfterError("Add --help to see what it takes.")
   .addHelpText("after", "\nExamples:\n  halfsync start demo\n  halfsync start app.ts\n  halfsync worker --help");
 
 addInitCommand(program);

@@ -1,4 +1,4 @@
-import { toError } from "@halfsync/errors";
+import { placesOf, toError } from "@halfsync/errors";
 import type { Codec } from "./codec.ts";
 
 /** A stretch of a stream, and the frames in it. */
@@ -138,10 +138,7 @@ export class Splitter {
 
 /** The error's message could quote the payload, so only its kind and its place are told. */
 function threw(thrown: unknown): string {
-  const { name, message, stack } = toError(thrown);
-  const place = stack
-    ?.split("\n")
-    .slice(message.split("\n").length)
-    .find((line) => line.startsWith("    at ") && !line.includes("node:"));
-  return `the codec threw ${name} ${place?.trim() ?? ""}`.trim();
+  const error = toError(thrown);
+  const place = placesOf(error).find((line) => !line.includes("node:"));
+  return `the codec threw ${error.name} ${place?.trim() ?? ""}`.trim();
 }

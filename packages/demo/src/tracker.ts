@@ -19,5 +19,5 @@ export const tracker = defineProtocol({
     if (type === LOGIN || type === HEARTBEAT) conn.send({ type, serial });
   },
   // A frame with a bad CRC goes unanswered, so the tracker sends it again. It is no reason to hang up.
-  onError: (_conn, error) => ("code" in error && error.code === "HS_BAD_FRAME" ? "drop" : "continue"),
+  onError: (_conn, error) => (error.code === "HS_BAD_FRAME" ? "drop" : "continue"),
 });

@@ -44,3 +44,9 @@ export function toError(thrown: unknown): Error {
   const isPrimitive = Object(thrown) !== thrown;
   return new Error(isPrimitive ? String(thrown) : "Something other than an Error was thrown", { cause: thrown });
 }
+
+/** The lines of an error's stack that say where it was thrown. Its message, which may quote a payload, is left out. */
+export function placesOf({ message, stack = "" }: Error): string[] {
+  const lines = stack.split("\n").slice(String(message).split("\n").length);
+  return lines.filter((line) => line.startsWith("    at "));
+}

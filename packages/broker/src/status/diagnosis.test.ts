@@ -65,6 +65,11 @@ test("a missing worker is named by its protocol, with what waits for it", () => 
   assert.equal(problem, "No worker for protocol echo. 3 jobs queued, the oldest for 9 s.");
 });
 
+test("nobody is told to start a worker while one is starting", () => {
+  const [{ advice }] = diagnose(status([gateway(), worker({ state: "starting", takes: [] })]));
+  assert.match(advice, /^Still starting: worker box/);
+});
+
 test("a time is given in one unit", () => {
   const times = [0, 999, 1000, 119_999, 120_000, 7_200_000, 172_800_000].map(duration);
   assert.deepEqual(times, ["0 ms", "999 ms", "1 s", "119 s", "2 min", "2 h", "2 days"]);

@@ -36,6 +36,8 @@ const names = (members: Member[]) => members.map(nameOf).join(", ");
 function* absent(status: Status): Iterable<Finding> {
   const { members, queues } = status;
   const filled = new Set(members.flatMap(({ fills }) => fills));
+  const starting = members.filter(({ state }) => state === "starting");
+  const patience = starting.length > 0 && `Still starting: ${names(starting)}. If that lasts, read their logs.`;
   if (members.length === 0) {
     yield critical("no-process", "No process is running.", "Start them, or check REDIS_URL and HALFSYNC_PREFIX.");
   } else if (filled.size === 0) {
@@ -48,11 +50,12 @@ function* absent(status: Status): Iterable<Finding> {
     const backlog = jobs === 0 ? "" : ` ${counted(jobs, "job")} queued, the oldest for ${age}.`;
     const protocol = protocolOfQueue(name);
     yield protocol === undefined
-      ? critical("no-completer", `No completer is running.${backlog}`, "Start one: halfsync completer APP")
+      ? critical("no-completer", `No completer is running.${backlog}`, patience || "Start one: halfsync completer APP")
       : critical(
           "no-worker",
           `No worker for protocol ${protocol}.${backlog}`,
-          "Start a worker or an lf member whose app has this protocol. If they keep exiting, read their logs.",
+          patience ||
+            "Start a worker or an lf member whose app has this protocol. If they keep exiting, read their logs.",
         );
   }
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { inspect } from "node:util";
 import { deserialize } from "node:v8";
 import { counted, decodeSession, duration, type ParkedEvent, type ParkedSummary, type Peer } from "@halfsync/broker";
@@ -56,6 +57,7 @@ export function eventReport({ summary, payload, session }: ParkedEvent): string 
     ...(peer ? ["State:", ...indented(shownState)] : []),
     `Payload:  ${counted(payload.length, "byte")}`,
     ...hexDump(payload),
-    `Text:     ${jsonLine(payload.toString())}\n`,
+    ...(isUtf8(payload) ? [`Text:     ${jsonLine(payload.toString())}`] : []),
+    "",
   ].join("\n");
 }

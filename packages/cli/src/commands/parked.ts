@@ -8,11 +8,13 @@ import { NEEDS } from "./target.ts";
 
 const READS_AT_ONCE = 100;
 const NONE = "No parked frames.";
+const FILTERS = ["connection", "user", "protocol"] as const;
 
 interface Choice {
   ids: string[];
   connection?: string;
   protocol?: string;
+  user?: string;
   all?: true;
   json?: true;
 }
@@ -26,7 +28,7 @@ interface Action {
 const ACTIONS: Record<string, Action> = {
   list: {
     does: "list parked frames, each connection's together and in order",
-    examples: ["list", "list --protocol tracker --json"],
+    examples: ["list", "list --user 123456789012345", "list --protocol tracker --json"],
     async run(_, chosen, { json }) {
       if (json) printJsonArray(chosen.map(summaryJson));
       else console.log(chosen.length === 0 ? NONE : parkedTable(chosen));
@@ -81,15 +83,16 @@ export function addParkedCommands(program: Command): void {
       .description(does)
       .argument("[id...]", "the ids of frames, which list shows")
       .option("-c, --connection <id>", "all of a connection")
+      .option("-u, --user <name>", "all of a user")
       .option("-p, --protocol <name>", "all of a protocol")
       .option("--all", "all there are")
       .option("--json", "print JSON, for programs")
       .addHelpText("after", help(examples))
       .action(async (ids: string[], options: Omit<Choice, "ids">) => {
         const choice = { ...options, ids: ids.map((id) => id.trim()) };
-        const hasOption = options.all || options.connection !== undefined || options.protocol !== undefined;
+        const hasOption = options.all || FILTERS.some((name) => options[name] !== undefined);
         if (ids.length > 0 ? hasOption : !hasOption && name !== "list") {
-          const advice = "either by id, or with --connection, --protocol or --all";
+          const advice = "either by id, or with --connection, --user, --protocol or --all";
           throw new HalfsyncError("HS_BAD_SETTING", `Say which frames to ${name}: ${advice}.`);
         }
         const { withBroker } = await import("./with-broker.ts");
@@ -100,11 +103,9 @@ export function addParkedCommands(program: Command): void {
   }
 }
 
-async function choose({ parked }: RedisBroker, { ids, connection, protocol }: Choice): Promise<ParkedSummary[]> {
+async function choose({ parked }: RedisBroker, { ids, ...wanted }: Choice): Promise<ParkedSummary[]> {
   if (ids.length === 0) {
-    return (await parked.list()).filter(
-      (each) => (connection ?? each.connection) === each.connection && (protocol ?? each.protocol) === each.protocol,
-    );
+    return (await parked.list()).filter((each) => FILTERS.every((name) => (wanted[name] ?? each[name]) === each[name]));
   }
   const found = await parked.find(ids);
   const missing = new Set(ids).difference(new Set(found.map(({ id }) => id)));

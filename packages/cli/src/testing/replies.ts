@@ -2,6 +2,8 @@ import type { Codec } from "@halfsync/codecs";
 import { HalfsyncError } from "@halfsync/errors";
 import type { MemoryLink } from "./memory-link.ts";
 
+const ADVICE = "Give connect a codec for the replies, or use read().";
+
 /** Reads what a link has received. Nothing is split until it is asked for, so a test may mix messages and bytes. */
 export class Replies {
   readonly #link: MemoryLink;
@@ -33,8 +35,7 @@ export class Replies {
       const answer = this.#codec.splitAt(bytes, size, 0) ?? (isLast() ? rest.length : Infinity);
       const length = typeof answer === "number" ? answer : "skip" in answer ? answer.skip : 0;
       if (!(length >= 1)) {
-        const advice = "Give connect a codec for the replies, or use read().";
-        throw new HalfsyncError("HS_BAD_FRAME", `The codec cannot split the reply ${rest.toString("hex")}. ${advice}`);
+        throw new HalfsyncError("HS_BAD_FRAME", `The codec cannot split the reply ${rest.toString("hex")}. ${ADVICE}`);
       }
       if (length > rest.length) break;
       if (typeof answer === "number") frames.push(rest.subarray(0, length));
@@ -47,7 +48,14 @@ export class Replies {
     const { frames, size } = this.peek(most);
     if (this.#link.transport === "tcp") this.takeBytes(size);
     else this.#link.received.splice(0, frames.length);
-    return frames.map((frame) => this.#codec.decodeAt(frame, 0, frame.length));
+    return frames.map((frame) => {
+      try {
+        return this.#codec.decodeAt(frame, 0, frame.length);
+      } catch (cause) {
+        const message = `The codec cannot decode the reply ${frame.toString("hex")}. ${ADVICE}`;
+        throw new HalfsyncError("HS_BAD_FRAME", message, { cause });
+      }
+    });
   }
 
   takeBytes(most: number): Buffer {

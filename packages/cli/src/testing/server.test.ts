@@ -220,3 +220,15 @@ test("stopping runs onClose, then onStop, and leaves no handle open", async () =
   assert.deepEqual(calls, ["shutdown", "stop"]);
   assert.deepEqual(timers(), before);
 });
+
+test("a reply that the client's codec cannot decode is shown, with what to do", async (t) => {
+  const { client } = await start(t, {
+    codec: lines().map({ decode: fail, encode: String }),
+    onOpen: (conn) => conn.send("a"),
+  });
+  await assert.rejects(client.next(), {
+    code: "HS_BAD_FRAME",
+    message: /reply 610d0a\. Give connect a codec/,
+    cause: boom,
+  });
+});

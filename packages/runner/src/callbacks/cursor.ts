@@ -1,6 +1,6 @@
 import type { Mode } from "@halfsync/app";
 import type { Segment } from "@halfsync/broker";
-import { HalfsyncError, toError } from "@halfsync/errors";
+import { HalfsyncError, placesOf, toError } from "@halfsync/errors";
 
 /** A position among a run's events. */
 export class Cursor {
@@ -28,7 +28,11 @@ export class Cursor {
     try {
       return codec.decodeAt(bytes, bounds[this.#bound] as number, bounds[this.#bound + 1] as number);
     } catch (cause) {
-      throw new HalfsyncError("HS_BAD_FRAME", `The frame cannot be decoded: ${toError(cause).message}`, { cause });
+      const thrown = toError(cause);
+      const error = new HalfsyncError("HS_BAD_FRAME", `The frame cannot be decoded: ${thrown.message}`, { cause });
+      // Logs and parked frames keep no cause, and the place that matters is in the codec.
+      error.stack = [error, ...placesOf(thrown)].join("\n");
+      throw error;
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Attempts, Frame } from "@halfsync/app";
 import type { Culprit } from "@halfsync/broker";
-import { type ErrorCode, HalfsyncError } from "@halfsync/errors";
+import { type ErrorCode, HalfsyncError, placesOf } from "@halfsync/errors";
 
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
@@ -37,6 +37,6 @@ export function deathError(cause: Culprit["cause"], timeoutMs: number): Halfsync
 /** A decoder's error tends to quote the payload, so its text is kept for the parked record alone. */
 export function forLog(error: Error): object {
   const code = codeOf(error);
-  if (code === "HS_BAD_FRAME") return { code, error: "the frame cannot be decoded" };
+  if (code === "HS_BAD_FRAME") return { code, error: "the frame cannot be decoded", stack: placesOf(error).join("\n") };
   return { code, error: String(error.message), stack: error.stack };
 }
