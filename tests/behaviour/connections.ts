@@ -86,7 +86,7 @@ export function connections(app) {
       client.send("secret", "[1]");
       assert.deepEqual(await client.take(2), ["refused HS_BAD_FRAME", "[1]"]);
       const { stack } = await until("the log", () => app.deployment.logs.find(({ code }) => code === "HS_BAD_FRAME"));
-      assert.match(stack, /json-lines\.ts/);
+      assert.match(stack, /at Object.decode .*app\.ts/);
       assert.doesNotMatch(JSON.stringify(app.deployment.logs), /secret/);
     });
 

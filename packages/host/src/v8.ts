@@ -19,6 +19,9 @@ export function tuneV8(): void {
   // In Node 24 each 64 MiB of buffers, however short-lived, starts a full collection. This counts them as heap instead.
   if (process.versions.v8.startsWith("13.")) setFlagsFromString("--external-memory-accounted-in-global-limit");
 
+  // For threads that start later. Their young generation would begin at 1 MiB, which one batch fills.
+  setFlagsFromString("--min-semi-space-size=8");
+
   keepSet("semi-space-growth-factor", youngGrowth);
   keepSet("heap-growing-percent", oldGrowth);
 }

@@ -2,10 +2,13 @@ import { SHARE_ENV, Worker } from "node:worker_threads";
 import { toError } from "@halfsync/errors";
 import type { Spawn } from "./messages.ts";
 
+/** Left alone, a thread's young generation goes on doubling for many minutes, up to 128 MiB. */
+const LIMITS = { maxYoungGenerationSizeMb: 24 };
+
 /** Callback threads that begin at `entry`, a module which calls `serveCallbacks`, and load the app at `appPath`. */
 export function spawnThread(entry: URL, appPath: string): Spawn {
   return (cells, listener) => {
-    const worker = new Worker(entry, { workerData: { cells, appPath }, env: SHARE_ENV });
+    const worker = new Worker(entry, { workerData: { cells, appPath }, env: SHARE_ENV, resourceLimits: LIMITS });
     let failure: Error | undefined;
     worker.on("message", listener.onMessage);
     worker.on("error", (error) => {
