@@ -16,7 +16,9 @@ export class Stack {
 
   /** `ports` are those of the gateway that the test will use. Everything is removed after `t`. */
   constructor(t, folder, ports, env = {}) {
-    t.after(() => this.compose("--profile", "lf", "down", "--volumes", "--rmi", "local", "--timeout", "0"));
+    const down = () => this.compose("--profile", "lf", "down", "--volumes", "--rmi", "local", "--timeout", "0");
+    // The roles' tags name one image. Compose removes them all at once, and fails if one finds the image gone.
+    t.after(() => down().catch(down));
     const publish = (list) => `ports: !override ${JSON.stringify(list.map((port) => `127.0.0.1::${port}`))}`;
     const override = `services:\n  gateway:\n    ${publish(ports)}\n  prometheus:\n    ${publish([9090])}\n`;
     this.#folder = folder;
