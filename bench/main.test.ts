@@ -30,7 +30,7 @@ test(
   },
 );
 
-test("the features' clients agree with their app, and two sizes share a row", () => {
+test("the feature scenarios run against their app, and a feature's two sizes share a row of the report", () => {
   const scenarios = "--scenarios=hand-over-20,mail-burst-50,resume-behind-200,task-start";
   const { status, stdout, stderr } = bench(scenarios, "--systems=memory", ...TINY);
   assert.equal(status, 0, stdout + stderr);
@@ -52,7 +52,7 @@ test("a ratio is the median of the rounds' own ratios, and a failed point is lef
   assert.match(stdout, /NATS JetStream FAILED: It broke\./);
 });
 
-test("a name that is not known gets one line that says so", () => {
+test("an unknown scenario is refused in one line", () => {
   const { status, stderr } = bench("--scenarios", "ehco");
   assert.equal(status, 1);
   assert.equal(stderr, 'There is no scenario or set "ehco". --help lists them.\n');

@@ -11,7 +11,7 @@ import { room } from "./room.ts";
 import { syslog } from "./syslog.ts";
 import { Trial } from "./trial.ts";
 
-/** Each wraps a connection's `send`, and spoils its tenth reply, by when every slot has been used twice. */
+/** Each wraps a connection's `send`, and corrupts its tenth reply. By then a client has reused each of its request slots. */
 const faults = {
   wrong: (send) => (text, number) => send(number === 10 ? `${text.slice(0, -1)}!` : text),
   repeated: (send) => (text, number) => [text, ...(number === 10 ? [text] : [])].map(send),
@@ -25,7 +25,8 @@ const faults = {
   },
 };
 
-function numbered(fault, send) {
+/** Gives the fault each reply with its number. */
+function withFault(fault, send) {
   const reply = fault((text) => send(text));
   let number = 0;
   return (text) => reply(text, ++number);
@@ -34,7 +35,7 @@ function numbered(fault, send) {
 function lineServer(fault, answer = (line) => line) {
   const members = [];
   return net.createServer({ noDelay: true }, (socket) => {
-    members.push(numbered(fault, (text) => socket.write(`${text}\r\n`)));
+    members.push(withFault(fault, (text) => socket.write(`${text}\r\n`)));
     socket.write("hello\r\n");
     createInterface({ input: socket })
       .on("error", () => socket.destroy())
@@ -45,7 +46,7 @@ function lineServer(fault, answer = (line) => line) {
 function webSocketServer(fault) {
   const server = http.createServer();
   new WebSocketServer({ server }).on("connection", (client) => {
-    const send = numbered(fault, (text) => client.send(text));
+    const send = withFault(fault, (text) => client.send(text));
     client.on("error", () => client.terminate()).send("hello");
     client.on("message", (message) => {
       client.ping("in between");

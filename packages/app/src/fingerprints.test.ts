@@ -11,7 +11,7 @@ test("callbacks, and the order of keys, are no part of a fingerprint", () => {
   assert.deepEqual(changed({ onFrame() {}, retry: () => false, listen: [{ transport: "tcp", port: 1 }] }), []);
 });
 
-test("each part that a gateway fixes is named when it changes", () => {
+test("each part that only a new gateway can change is named when it differs", () => {
   assert.deepEqual(changed({ listen: [{ port: 2 }] }), ["listen"]);
   assert.deepEqual(changed({ codec: lengthPrefixed({ size: 1 }) }, { codec: lengthPrefixed({ size: 2 }) }), [
     "framing",
@@ -20,7 +20,7 @@ test("each part that a gateway fixes is named when it changes", () => {
   assert.deepEqual(changed({ rateLimit: { frames: 1, perMs: 1 }, onUpgrade() {} }), ["rateLimit", "onUpgrade"]);
 });
 
-test("an option that the sample does not show is part of the framing, however it is spelled or mapped", () => {
+test("a codec's options are part of the framing's fingerprint, however they are spelled or mapped", () => {
   const endingIn = (end) => ({ codec: delimited({ end }).map({ decode: String, encode: String }) });
   assert.deepEqual(changed(endingIn("END"), endingIn("FIN")), ["framing"]);
   assert.deepEqual(changed(endingIn("\r\n"), endingIn([13, 10])), []);

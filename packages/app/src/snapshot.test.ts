@@ -13,7 +13,7 @@ test("a snapshot equals what structuredClone makes", async () => {
   for (const value of [new Date(5), /a/g, /(?<x>a)/.exec("a"), JSON.parse('{"__proto__":{"a":1}}')]) copiesAlike(value);
 });
 
-test("it shares nothing that can change, and keeps shared references shared", () => {
+test("a snapshot shares nothing mutable with its original, and keeps shared references shared", () => {
   const inner = { bytes: Buffer.from("a"), list: [1] };
   const copy = snapshot({ a: inner, b: new Map([["k", inner]]) }, "state");
   inner.bytes.fill("b");
@@ -22,7 +22,7 @@ test("it shares nothing that can change, and keeps shared references shared", ()
   assert.equal(copy.b.get("k"), copy.a);
 });
 
-test("what would be lost is an error that says where it is", () => {
+test("a value that a snapshot would lose is refused, with its path", () => {
   class Cart {}
   class Cache extends Map {}
   for (const [value, message] of [

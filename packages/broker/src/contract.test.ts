@@ -28,14 +28,14 @@ function open(t, kind) {
     async gateway() {
       const entries = [];
       const port = broker.gateway({ onEntry: (entry) => entries.push(String(entry)), onAudit() {} });
-      await until("it is registered", () => port.isRegistered);
+      await until("the gateway to register", () => port.isRegistered);
       const enqueue = (number, text) => port.enqueue([{ number, protocol: "p", blob: Buffer.from(text) }]);
       return { port, entries, enqueue };
     },
   };
 }
 
-function commit(port, text, fields) {
+function commitOf(port, text, fields) {
   const remote = { audience: [], entry: NO_BYTES, receipts: [] };
   const nothing = { progress: [], records: [], remote, answers: [], parked: [] };
   return { isLast: false, gateway: port.id, batch: 1, entry: Buffer.from(text), ...nothing, ...fields };
@@ -49,30 +49,30 @@ for (const kind of ["memory", "redis"]) {
       await enqueue(1, "first");
       await enqueue(2, "second");
       const job = await take();
-      assert.equal(await job.commit(commit(port, "a", { progress: [["run-0", Buffer.from("half")]] })), true);
+      assert.equal(await job.commit(commitOf(port, "a", { progress: [["run-0", Buffer.from("half")]] })), true);
       await job.handBack();
 
-      const heir = await take();
-      assert.deepEqual([String(heir.data.payload), String(heir.data.progress)], ["first", "run-0,half"]);
-      assert.equal(await job.commit(commit(port, "from the dead")), false);
-      assert.equal(await heir.commit(commit(port, "b", { isLast: true })), true);
+      const successor = await take();
+      assert.deepEqual([String(successor.data.payload), String(successor.data.progress)], ["first", "run-0,half"]);
+      assert.equal(await job.commit(commitOf(port, "from the old holder")), false);
+      assert.equal(await successor.commit(commitOf(port, "b", { isLast: true })), true);
       await until("both entries", () => entries.length === 2);
       assert.deepEqual(entries, ["a", "b"]);
     });
 
     test("a remote effect reaches each gateway once, and their reports merge into one completion", async (t) => {
       const { gateway, take, poller } = open(t, kind);
-      const [home, others] = [await gateway(), await gateway()];
+      const [home, other] = [await gateway(), await gateway()];
       await home.enqueue(1, "batch");
       const receipts = [receiptFor({ protocol: "p", groups: ["g"] }, { id: "r", at: 0, key: "k" })];
       const remote = { audience: "all", entry: Buffer.from("remote"), receipts };
-      await (await take()).commit(commit(home.port, "own", { isLast: true, remote }));
-      await until("the entries", () => home.entries.length && others.entries.length);
-      assert.deepEqual([home.entries, others.entries], [["own"], ["remote"]]);
+      await (await take()).commit(commitOf(home.port, "own", { isLast: true, remote }));
+      await until("the entries", () => home.entries.length && other.entries.length);
+      assert.deepEqual([home.entries, other.entries], [["own"], ["remote"]]);
 
       for (const _ of ["once", "again"]) await home.port.report([["r", '{"written":["a"],"failed":[]}']]);
       assert.deepEqual(await poller.take([COMPLETION_QUEUE]), []);
-      await others.port.report([["r", '{"written":["b"],"failed":["c"]}']]);
+      await other.port.report([["r", '{"written":["b"],"failed":["c"]}']]);
       const { completion } = readCompletion(String((await take(COMPLETION_QUEUE)).data.payload));
       assert.partialDeepStrictEqual(completion, { key: "k", written: ["a", "b"], failed: ["c"] });
     });
@@ -96,14 +96,14 @@ for (const kind of ["memory", "redis"]) {
       const { port, enqueue } = await gateway();
       await enqueue(1, "whole");
       const job = await take();
-      await job.commit(commit(port, "a", { progress: [["finished", Buffer.of(1, 0)]] }));
+      await job.commit(commitOf(port, "a", { progress: [["finished", Buffer.of(1, 0)]] }));
       const deferral = { delayMs: 200, payload: Buffer.from("rest") };
-      await job.commit(commit(port, "b", { isLast: true, deferral, progress: [["run-0", Buffer.from("x")]] }));
+      await job.commit(commitOf(port, "b", { isLast: true, deferral, progress: [["run-0", Buffer.from("x")]] }));
       assert.deepEqual(await poller.take([QUEUE], { isQuietOnly: true }), []);
       const { payload, progress, delayedMs } = (await take()).data;
       assert.deepEqual([String(payload), String(progress)], ["rest", "run-0,x"]);
       assert.ok(delayedMs >= 200);
-      assert.equal(await job.commit(commit(port, "from the dead")), false);
+      assert.equal(await job.commit(commitOf(port, "from the old holder")), false);
     });
 
     test("while a gateway is congested its large commits wait, and small ones pass", async (t) => {
@@ -113,10 +113,12 @@ for (const kind of ["memory", "redis"]) {
       await enqueue(2, "small");
       const [large, small] = [await take(), await take()];
       port.setCongested(true);
-      const isClosed = (client) => client.keys(`*${port.id}:window`).then(([key]) => key && client.hget(key, "large"));
-      if (kind === "redis") await until("the window", async () => (await withRedis(redis.url, isClosed)) === "0");
-      const waiting = large.commit(commit(port, "large", { isLast: true, isLarge: true }));
-      await small.commit(commit(port, "small", { isLast: true }));
+      const largeWindow = (client) =>
+        client.keys(`*${port.id}:window`).then(([key]) => key && client.hget(key, "large"));
+      if (kind === "redis")
+        await until("the window to close", async () => (await withRedis(redis.url, largeWindow)) === "0");
+      const waiting = large.commit(commitOf(port, "large", { isLast: true, isLarge: true }));
+      await small.commit(commitOf(port, "small", { isLast: true }));
       await until("the small entry", () => entries.length > 0);
       assert.equal((await broker.status()).queues.find(({ name }) => name === QUEUE).active, 1);
       port.setCongested(false);
@@ -141,7 +143,7 @@ for (const kind of ["memory", "redis"]) {
       assert.deepEqual([lease.isHeld, (await follower).isHeld], [false, true]);
     });
 
-    test("a release wakes the waiter, and a past lease can neither poll nor release", async (t) => {
+    test("a release wakes the waiter, and a released lease can neither poll nor release", async (t) => {
       const { broker, gateway, poller } = open(t, kind);
       await (await gateway()).enqueue(1, "batch");
       const first = await broker.lock("l").acquire(never);
@@ -170,7 +172,7 @@ for (const size of [1, 100_000]) {
     assert.deepEqual(new Set(await lifetimes()), new Set([-1]));
     const job = await take();
     assert.equal(String(job.data.payload), first);
-    await job.commit(commit(port, "", { isLast: true }));
+    await job.commit(commitOf(port, "", { isLast: true }));
     assert.deepEqual(await lifetimes(), []);
 
     await enqueue(1, first);
@@ -191,19 +193,19 @@ test("in Redis, commits wait while their gateway is far behind, and go on once i
   const job = await until("the job", async () => near.isConnected && (await poller.take([QUEUE]))[0]);
   const ask = (command, name, ...args) =>
     withRedis(redis.url, (client) => client[command](`{${prefix}}:gateway:${port.id}:${name}`, ...args));
-  const checks = () =>
+  const windowChecks = () =>
     withRedis(redis.url, async (client) =>
       Number(/cmdstat_hmget:calls=(\d+)/.exec(await client.info("commandstats"))?.[1] ?? 0),
     );
   await until("the window", () => ask("hget", "window", "large"));
 
   const restore = proxy.silence();
-  const before = await checks();
+  const earlier = await windowChecks();
   const committing = (async () => {
     for (let count = 0; count < 12; count++)
-      assert.ok(await job.commit(commit(port, "x".repeat(2 ** 22), { isLarge: true })));
+      assert.ok(await job.commit(commitOf(port, "x".repeat(2 ** 22), { isLarge: true })));
   })();
-  await until("the worker has checked again and again", async () => (await checks()) > before + 20);
+  await until("the worker has checked again and again", async () => (await windowChecks()) > earlier + 20);
   // The stream may also hold the answer to the gateway's first audit.
   const entries = await ask("xrange", "effects", "-", "+");
   assert.equal(entries.filter(([, [kind]]) => kind === "entry").length, 1);

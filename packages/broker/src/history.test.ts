@@ -9,7 +9,7 @@ import { DEFAULT_CAPACITY, SHARES } from "./shares.ts";
 
 const log = { debug() {}, info() {}, warn() {}, error() {} };
 const RULE = { size: 5, ttlMs: 1e9, sharers: 1 };
-/** So many protocols leave each this many bytes. */
+/** How many protocols must divide the history's share for each to get this many bytes. */
 const sharersFor = (bytes) => (DEFAULT_CAPACITY * SHARES.history) / bytes;
 
 let redis;
@@ -25,7 +25,7 @@ async function open(t, kind) {
   const onLocated = (located) => located.map(([request, ...range]) => answers.set(request, range));
   const gateway = broker.gateway({ onEntry() {}, onAudit() {}, onLocated });
   const client = broker.client(randomId(), {});
-  await until("it is registered", () => gateway.isRegistered);
+  await until("the gateway to register", () => gateway.isRegistered);
   let [posts, request] = [0, 0];
   return {
     append(group, ids, rule = {}, size = 0) {
@@ -58,7 +58,7 @@ for (const kind of ["memory", "redis"]) {
       assert.deepEqual([await missed("other"), await missed("other", "a")], ["", "gap"]);
     });
 
-    test("it keeps only so many beyond its size", async (t) => {
+    test("a history drops its oldest messages once it passes its size by HISTORY_SURPLUS", async (t) => {
       const { append, missed } = await open(t, kind);
       await append("g", [..."ab"]);
       await append("g", Array(RULE.size + HISTORY_SURPLUS.messages - 2).fill("c"));
@@ -78,15 +78,15 @@ for (const kind of ["memory", "redis"]) {
     test("in a full share a large group loses its own messages, and many groups lose the oldest", async (t) => {
       const { append, missed } = await open(t, kind);
       const rule = { size: 100, sharers: sharersFor(40_000) };
-      await append("quiet", [..."ab"], rule);
-      for (const id of "abcdefghijklmnopqrstuvwxyz") await append("loud", [id], rule, 4000);
+      await append("small", [..."ab"], rule);
+      for (const id of "abcdefghijklmnopqrstuvwxyz") await append("large", [id], rule, 4000);
       assert.deepEqual(
-        [await missed("quiet", "a"), await missed("loud", "a"), await missed("loud", "y")],
+        [await missed("small", "a"), await missed("large", "a"), await missed("large", "y")],
         ["b", "gap", "z"],
       );
       for (let group = 0; group < 100; group++)
         await append(`many-${group}`, ["a"], { ...rule, ttlMs: 2e9 + 1000 * group });
-      assert.deepEqual([await missed("quiet", "a"), await missed("many-99")], ["gap", "a"]);
+      assert.deepEqual([await missed("small", "a"), await missed("many-99")], ["gap", "a"]);
     });
   });
 }

@@ -14,7 +14,8 @@ function canWrite(codec, message) {
   }
 }
 
-// Each row: a codec, the bytes that its messages are made of, which include parts of its markers, and what it may lose.
+// Each row: a codec, the bytes that its messages are made of, which include parts of its markers, and how many
+// other frames the damage may cost.
 const codecs = {
   MLLP: [mllp, "ab\x1c\r", 0],
   "MLLP with filler": [skipFiller(mllp, "\r\n"), "ab\x1c\r\n", 0],

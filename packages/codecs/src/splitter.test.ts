@@ -81,7 +81,7 @@ test("DATA, the body and QUIT in one write can each be split by their own codec"
   assert.deepEqual(messages, ["DATA", "QUIT\r\n.\r\n", "QUIT"]);
 });
 
-/** Splits `stream` in reads of `size`, and fails as soon as the bytes looked at or copied outgrow it. */
+/** Splits `stream` in reads of `size`, and fails as soon as the bytes looked at or copied pass 8 times its length. */
 function countFramesInLinearWork(codec, stream, size) {
   let budget = 8 * stream.length;
   const spend = (work) => {
@@ -121,7 +121,7 @@ function countFramesInLinearWork(codec, stream, size) {
   return frames;
 }
 
-const READ = 16;
+const READ_BYTES = 16;
 const filled = (pattern) => Buffer.alloc(MIB, pattern).toString();
 const written = (codec, message) => [codec, Buffer.concat([codec.encode(message), codec.terminator].map(bytes))];
 const large = {
@@ -141,13 +141,13 @@ const large = {
 
 for (const [name, [codec, stream]] of Object.entries(large)) {
   test(`1 MiB, a few bytes at a time, is linear: ${name}`, () => {
-    assert.equal(countFramesInLinearWork(codec, stream, READ), 1);
+    assert.equal(countFramesInLinearWork(codec, stream, READ_BYTES), 1);
   });
 }
 
 test("1 MiB, a few bytes at a time, is linear: raw and text", () => {
   for (const codec of [raw(), text()]) {
-    assert.equal(countFramesInLinearWork(codec, Buffer.from(filled("é")), READ), MIB / READ);
+    assert.equal(countFramesInLinearWork(codec, Buffer.from(filled("é")), READ_BYTES), MIB / READ_BYTES);
   }
 });
 

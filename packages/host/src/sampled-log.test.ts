@@ -25,7 +25,7 @@ test("ten lines of a kind are written in each period, and the rest are counted",
   assert.equal(log.suppressed, 2990);
 });
 
-test("a flood hides no other message, protocol or code, and information is never left out", () => {
+test("a flood hides no other message, protocol or code, and info lines are never left out", () => {
   const { log, lines } = open();
   for (let count = 0; count < 100; count++) log.warn({ protocol: "a", code: "X" }, "flood");
   log.warn({ protocol: "b", code: "X" }, "flood");

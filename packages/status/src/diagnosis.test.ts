@@ -6,7 +6,7 @@ import { duration } from "./wording.ts";
 
 const ECHO = inputQueue("echo");
 const NONE = { received: 0, handled: 0, completions: 0, retries: 0 };
-const calm = {
+const healthy = {
   totals: NONE,
   perSecond: NONE,
   state: "ready",
@@ -17,7 +17,7 @@ const calm = {
   backingOff: 0,
   oldestFrameMs: 0,
 };
-const member = (role, fills, takes) => (changes) => ({ ...calm, role, fills, takes, ...changes });
+const member = (role, fills, takes) => (changes) => ({ ...healthy, role, fills, takes, ...changes });
 const gateway = member("gateway", [ECHO], []);
 const worker = member("worker", [], [ECHO]);
 const completer = member("completer", [], [COMPLETION_QUEUE]);
@@ -36,7 +36,7 @@ const status = (members, changes) => ({
   ...changes,
 });
 const hsha = [gateway(), worker(), completer()];
-const late = (name) => ({ queues: [queue(name, 9000)] });
+const withLateQueue = (name) => ({ queues: [queue(name, 9000)] });
 
 /** A member's counts: of the last second, and in all. */
 const counts = (perSecond, totals = perSecond) => ({
@@ -44,34 +44,34 @@ const counts = (perSecond, totals = perSecond) => ({
   totals: { ...NONE, ...totals },
 });
 const [good, bad] = [counts({ handled: 50 }), counts({ retries: 20 })];
-const framed = (framing) => ({ fingerprints: { echo: { listen: "a", framing } } });
-const holding = (share, roomBytes, bytes = 20 * 2 ** 20) => ({
+const withFraming = (framing) => ({ fingerprints: { echo: { listen: "a", framing } } });
+const withShare = (share, roomBytes, bytes = 20 * 2 ** 20) => ({
   shares: [{ share, protocol: "echo", bytes, roomBytes }],
 });
 
 const ACTORS = actorQueue("echo");
 const actorWorker = member("worker", [], [ECHO, ACTORS]);
-const since = (oldestMs) => ({ count: Number(oldestMs > 0), oldest: "truck-7", oldestMs });
+const waitingFor = (oldestMs) => ({ count: Number(oldestMs > 0), oldest: "truck-7", oldestMs });
 const idleActors = {
   protocol: "echo",
   stored: 9,
   scheduled: 9,
   overdueMs: 0,
-  retrying: since(0),
-  handingOver: since(0),
+  retrying: waitingFor(0),
+  handingOver: waitingFor(0),
   full: [],
 };
 const withActors = (members, changes, waitedMs = 0) =>
   status(members, { queues: [queue(ACTORS, waitedMs), queue(ECHO)], actors: [{ ...idleActors, ...changes }] });
 const served = [gateway(), actorWorker()];
 const WEB = inputQueue("web");
-const deserted = status([gateway({ fills: [ECHO, WEB], unfinishedFrames: { [ECHO]: 1000, [ACTORS]: 80 } })], {
+const withNoWorkers = status([gateway({ fills: [ECHO, WEB], unfinishedFrames: { [ECHO]: 1000, [ACTORS]: 80 } })], {
   queues: [ACTORS, ECHO, WEB, taskQueue("echo"), COMPLETION_QUEUE].map((name) => queue(name, 9000)),
   actors: [idleActors],
 });
 
 const CASES = {
-  "actors that are served": [withActors(served, { overdueMs: 200, handingOver: since(9000) }, 20), []],
+  "actors that are served": [withActors(served, { overdueMs: 200, handingOver: waitingFor(9000) }, 20), []],
   "idle actors after a rollback": [withActors(hsha, {}), []],
   "posts after a rollback": [withActors(hsha, {}, 9000), ["no-actor-worker"]],
   "timers after a rollback": [withActors(hsha, { overdueMs: 9000 }), ["no-actor-worker"]],
@@ -79,8 +79,8 @@ const CASES = {
   "more timers than workers can run": [withActors(served, { overdueMs: 9000 }), ["overdue-timers"]],
   "a hand-over behind a frame that is retried": [
     withActors([gateway({ oldestFrameMs: 20_000 }), actorWorker()], {
-      retrying: since(20_000),
-      handingOver: since(20_000),
+      retrying: waitingFor(20_000),
+      handingOver: waitingFor(20_000),
     }),
     ["actors-retrying", "slow-hand-over"],
   ],
@@ -88,14 +88,14 @@ const CASES = {
     withActors(served, { full: ["inbox", "mailbox", "inbox"].map((part, at) => ({ name: `truck-${at}`, part })) }),
     ["actor-full", "actor-full"],
   ],
-  "a share with room": [status(hsha, holding("state", 2 ** 21)), []],
-  "a share with too little room for large state": [status(hsha, holding("state", 50_000)), ["share-full"]],
+  "a share with room": [status(hsha, withShare("state", 2 ** 21)), []],
+  "a share with too little room for large state": [status(hsha, withShare("state", 50_000)), ["share-full"]],
   "a full queue, which explains why workers are behind": [
-    status(hsha, { ...late(ECHO), ...holding("queued", 0) }),
+    status(hsha, { ...withLateQueue(ECHO), ...withShare("queued", 0) }),
     ["share-full"],
   ],
   "an almost empty share in a full Redis": [
-    status(hsha, { ...holding("queued", 0, 5), redis: { usedBytes: 990, maxBytes: 1000 } }),
+    status(hsha, { ...withShare("queued", 0, 5), redis: { usedBytes: 990, maxBytes: 1000 } }),
     ["redis-full"],
   ],
   "completions that wait for a retry, and no completer": [
@@ -120,15 +120,15 @@ const CASES = {
     status([gateway({ dialsDown: [{ protocol: "echo", server: "feed:1", why: "refused" }] }), worker()]),
     ["dial-down"],
   ],
-  "a worker has another framing": [status([gateway(framed("a")), worker(framed("b"))]), ["app-mismatch"]],
+  "a worker has another framing": [status([gateway(withFraming("a")), worker(withFraming("b"))]), ["app-mismatch"]],
   "only a draining gateway has the old framing": [
-    status([gateway({ ...framed("a"), state: "draining" }), gateway(framed("b")), worker(framed("b"))]),
+    status([gateway({ ...withFraming("a"), state: "draining" }), gateway(withFraming("b")), worker(withFraming("b"))]),
     [],
   ],
-  "a gateway of a release that has no fingerprints": [status([gateway(), worker(framed("b"))]), []],
+  "a gateway of a release that has no fingerprints": [status([gateway(), worker(withFraming("b"))]), []],
   "every gateway is drained": [status([gateway({ state: "draining" }), worker()]), ["no-gateway"]],
-  "several protocols, their actors, tasks and completions, and nobody to run them": [deserted, ["no-worker"]],
-  "tasks after a rollback": [status(hsha, late(taskQueue("echo"))), ["no-worker"]],
+  "several protocols, their actors, tasks and completions, and nobody to run them": [withNoWorkers, ["no-worker"]],
+  "tasks after a rollback": [status(hsha, withLateQueue(taskQueue("echo"))), ["no-worker"]],
   "a worker that has been blocked for so long that it is not ready": [
     status([gateway(), worker({ state: "starting", blockedMs: 9000 })]),
     ["blocked"],
@@ -149,13 +149,13 @@ const CASES = {
   "workers alone": [status([worker()]), ["no-gateway"]],
   "a worker that is stopping": [status([gateway(), worker({ state: "stopping" })]), ["no-worker"]],
   "a worker of another format": [status([gateway(), worker({ takes: ["input-v0-echo"] })]), ["no-worker"]],
-  "the batches of a dead gateway": [status([], late(ECHO)), ["no-process", "no-worker"]],
-  "completions and no completer": [status([gateway(), worker()], late(COMPLETION_QUEUE)), ["no-completer"]],
-  "completions of another format": [status(hsha, late("completions-v0")), ["no-completer"]],
+  "the batches of a dead gateway": [status([], withLateQueue(ECHO)), ["no-process", "no-worker"]],
+  "completions and no completer": [status([gateway(), worker()], withLateQueue(COMPLETION_QUEUE)), ["no-completer"]],
+  "completions of another format": [status(hsha, withLateQueue("completions-v0")), ["no-completer"]],
   "every lf member blocked": [status([gateway(), lf({ blockedMs: 2000 })]), ["no-leader", "blocked"]],
-  "every lf member full": [status([gateway(), lf()], late(ECHO)), ["no-leader"]],
+  "every lf member full": [status([gateway(), lf()], withLateQueue(ECHO)), ["no-leader"]],
   "a frozen worker": [status([...hsha, worker({ silentMs: 5000, blockedMs: 2000 })]), ["silent"]],
-  "too few workers": [status([...hsha, gateway({ oldestFrameMs: 20_000 })], late(ECHO)), ["behind"]],
+  "too few workers": [status([...hsha, gateway({ oldestFrameMs: 20_000 })], withLateQueue(ECHO)), ["behind"]],
   "a slow callback": [status([...hsha, gateway({ oldestFrameMs: 20_000 })]), ["old-frames"]],
   "a frame that is old for being retried": [
     status([gateway({ oldestFrameMs: 20_000 }), worker({ backingOff: 1 })], { parked: 2 }),
@@ -176,12 +176,12 @@ for (const [name, [given, codes]] of Object.entries(CASES)) {
 }
 
 test("a missing worker is named by its protocol, with what waits for it", () => {
-  const [{ problem }] = diagnose(status([gateway()], late(ECHO)));
+  const [{ problem }] = diagnose(status([gateway()], withLateQueue(ECHO)));
   assert.equal(problem, "No worker for protocol echo. 3 jobs queued, the oldest for 9 s.");
 });
 
 test("one finding covers all that waits for a worker, in frames, with the commands", () => {
-  const [{ problem, advice }] = diagnose(deserted);
+  const [{ problem, advice }] = diagnose(withNoWorkers);
   assert.equal(
     problem,
     "No worker for protocols echo and web. 1,080 frames waiting, the oldest for 9 s. Completions wait too.",
@@ -199,7 +199,7 @@ test("with in-memory queues, no advice needs Redis", () => {
 });
 
 test("a full share is named with its protocol and its remedy", () => {
-  const [{ severity, problem, advice }] = diagnose(status(hsha, holding("parked", 0)));
+  const [{ severity, problem, advice }] = diagnose(status(hsha, withShare("parked", 0)));
   assert.equal(severity, "critical");
   assert.match(problem, /^Protocol echo's share for parked frames is full, at 20 MiB\./);
   assert.match(advice, /halfsync parked/);
@@ -211,7 +211,11 @@ test("nobody is told to start a worker while one is starting", () => {
 });
 
 test("an actor is named beside a finding's text, and never in it", () => {
-  const changes = { retrying: since(20_000), handingOver: since(20_000), full: [{ name: "truck-7", part: "inbox" }] };
+  const changes = {
+    retrying: waitingFor(20_000),
+    handingOver: waitingFor(20_000),
+    full: [{ name: "truck-7", part: "inbox" }],
+  };
   const findings = diagnose(withActors(served, changes));
   assert.equal(findings.length, 3);
   for (const { problem, advice, actors } of findings) {
@@ -220,7 +224,7 @@ test("an actor is named beside a finding's text, and never in it", () => {
   }
 });
 
-test("a time is given in one unit", () => {
+test("a duration is worded in one unit", () => {
   const times = [0, 999, 1000, 119_999, 120_000, 7_200_000, 172_800_000].map(duration);
   assert.deepEqual(times, ["0 ms", "999 ms", "1 s", "119 s", "2 min", "2 h", "2 days"]);
 });

@@ -33,7 +33,7 @@ test("requests share a connection, and each gets its own response", async (t) =>
   assert.throws(() => client.write("GET /"), /use request/);
 });
 
-test("any other codec gets the body", async (t) => {
+test("over HTTP, a codec other than http() gets the request's body", async (t) => {
   const { server, client } = await start(t, { codec: text(), onFrame: (conn, body) => conn.send(`got ${body}`) });
   assert.equal(String((await client.request({ body: "é" })).body), "got é");
   await assert.rejects((await server.connect("p", { transport: "tcp" })).request(), /needs a client with transport/);

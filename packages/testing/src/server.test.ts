@@ -27,7 +27,7 @@ test("a reply that never comes is traced to an unfinished frame, while there is 
   await assert.rejects(client.take(3), /Unread: 'one\\r\\ntwo\\r\\n'\. Waited/);
 });
 
-test("sends messages and bytes, and reads either", async (t) => {
+test("a client sends messages and bytes, and reads either", async (t) => {
   const { client } = await start(t, echo);
   client.send("a", "b", "c");
   client.write("d");
@@ -61,9 +61,9 @@ test("a WebSocket is upgraded or refused, and closes with its code", async (t) =
       conn.close({ code: 4000, reason: "done" });
     },
   });
-  const stranger = await server.connect("p", { transport: "websocket" });
-  assert.equal(stranger.status, 401);
-  assert.deepEqual(await stranger.closed(), { reason: "refused" });
+  const unauthorized = await server.connect("p", { transport: "websocket" });
+  assert.equal(unauthorized.status, 401);
+  assert.deepEqual(await unauthorized.closed(), { reason: "refused" });
   const how = { transport: "websocket", headers: { Token: "t" }, subprotocols: ["v1"], remoteAddress: "192.0.2.1" };
   const client = await server.connect("p", how);
   assert.deepEqual([client.status, client.subprotocol], [101, "v1"]);
@@ -145,7 +145,7 @@ test("a silent client is closed as idle", async (t) => {
   assert.deepEqual(await client.closed(), { reason: "idle" });
 });
 
-test("a ten-minute outage is ridden out in order, and a longer one parks", async (t) => {
+test("frames are retried in order through a ten-minute outage, and parked in a longer one", async (t) => {
   let isDown = true;
   const onFrame = (conn, line) => (isDown ? fail() : conn.send(line));
   const { server, client } = await start(t, { onFrame }, { allowErrors: true });
@@ -213,7 +213,7 @@ test("whatever fails in a callback fails the test's next wait", async (t) => {
   }
 });
 
-test("so does a failure in onStart, onOpen, onClose or onStop", async () => {
+test("a failure in onStart, onOpen, onClose or onStop rejects the call that caused it", async () => {
   await assert.rejects(startApp(appOf({}, { onStart: fail })), /onStart failed: boom/);
   const opening = await startApp(appOf({ onOpen: fail }));
   await assert.rejects(opening.connect("p"), { cause: boom });

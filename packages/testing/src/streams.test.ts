@@ -12,7 +12,7 @@ async function serve(t, protocol, options) {
   return server;
 }
 
-const TELL_END = { onTaskEnd: (conn, name, outcome) => conn.send(`${name} ${outcome}`) };
+const REPORTS_TASK_END = { onTaskEnd: (conn, name, outcome) => conn.send(`${name} ${outcome}`) };
 
 for (const twice of [false, true]) {
   test(`a task streams, and is cancelled, in the test kit${twice ? " under twice" : ""}`, async (t) => {
@@ -28,9 +28,9 @@ for (const twice of [false, true]) {
       },
     };
     const onFrame = (conn, line) => (line === "stop" ? conn.cancelTask("spell") : conn.startTask("spell", line));
-    const client = await (await serve(t, { tasks, onFrame, ...TELL_END }, { twice })).connect("main");
+    const client = await (await serve(t, { tasks, onFrame, ...REPORTS_TASK_END }, { twice })).connect("main");
     client.send("ab");
-    assert.deepEqual([await client.next(), await client.next()], ["a", "b"]);
+    assert.deepEqual(await client.take(2), ["a", "b"]);
     client.send("stop");
     assert.equal(await client.next(), "spell cancelled");
     assert.deepEqual(
@@ -55,21 +55,21 @@ test("a task has no time limit unless it is given one, and a change of state aft
     tasks,
     onOpen: (conn) => conn.startTask("hang"),
     retry: (_, { attempt }) => attempt < 2 && 0,
-    ...TELL_END,
+    ...REPORTS_TASK_END,
   };
   const unlimited = await serve(t, protocol);
-  const patient = await unlimited.connect("main");
+  const unlimitedClient = await unlimited.connect("main");
   await unlimited.advance(60_000);
-  assert.deepEqual([await patient.next(), seen.splice(0).length], ["1", 1]);
+  assert.deepEqual([await unlimitedClient.next(), seen.splice(0).length], ["1", 1]);
 
   const limited = await serve(t, { ...protocol, taskTimeoutMs: 1000 }, { allowErrors: true });
   const client = await limited.connect("main");
   await limited.advance(2500);
-  assert.deepEqual([await client.next(), await client.next(), await client.next()], ["1", "2", "hang failed"]);
+  assert.deepEqual(await client.take(3), ["1", "2", "hang failed"]);
   assert.deepEqual([seen, limited.parked[0].error.code], [[{}, { step: "sent" }], "HS_TIMEOUT"]);
 });
 
-test("a callback that throws starts no task, and each task has its end before the close", async (t) => {
+test("a callback that throws starts no task, and each task's onTaskEnd runs before onClose", async (t) => {
   const calls = [];
   const server = await serve(
     t,
@@ -119,10 +119,10 @@ test("history expires by the clock, and a quiet group reports no gap", async (t)
   current.send("join b");
   await server.settle();
   await server.to({ group: "g" }).send("c", { id: "c" });
-  assert.deepEqual([await late.next(), await late.next(), await late.next()], ["joined", "gap", "c"]);
-  assert.deepEqual([await current.next(), await current.next()], ["joined", "c"]);
+  assert.deepEqual(await late.take(3), ["joined", "gap", "c"]);
+  assert.deepEqual(await current.take(2), ["joined", "c"]);
   late.send("join b");
-  assert.deepEqual([await late.next(), await late.next()], ["c", "joined"]);
+  assert.deepEqual(await late.take(2), ["c", "joined"]);
 });
 
 test("a client that only listens to its task is not closed as idle, until a while after the task has ended", async (t) => {
@@ -162,5 +162,5 @@ test("the end of a task that is started again comes before the new one's message
   client.send("old");
   assert.equal(await client.next(), "old");
   client.send("new");
-  assert.deepEqual([await client.next(), await client.next(), await client.next()], ["cancelled", "new", "done"]);
+  assert.deepEqual(await client.take(3), ["cancelled", "new", "done"]);
 });

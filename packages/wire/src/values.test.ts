@@ -24,11 +24,11 @@ function assertRoundTrips(value) {
   }
 }
 
-test("V8 reads what is written here, and what V8 writes is read here", () => {
+test("V8 reads what encodeValue writes, and decodeValue reads what V8 writes", () => {
   fc.assert(fc.property(values, assertRoundTrips), SEEDED);
 });
 
-test("the edges of each kind come back as they were", () => {
+test("the edge cases of numbers, strings and arrays come back as they were", () => {
   const numbers = [-0, Number.NaN, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), -(2 ** 31) - 1, 63, 64, -65, 0.5];
   const texts = [127, 128, 253, 254, 255, 5000].map((length) => "ÿ".repeat(length));
   const holeAndName = Object.assign(new Array(2), { 0: 1, name: 2 });

@@ -40,8 +40,8 @@ test("a batch comes back as it was", async () => {
 });
 
 test("a run may stop after any of its events", async () => {
-  await holds(run, fc.nat(), ({ segments }, wish) => {
-    const count = wish % (countEvents(segments) + 1);
+  await holds(run, fc.nat(), ({ segments }, anyNumber) => {
+    const count = anyNumber % (countEvents(segments) + 1);
     const writer = new BatchWriter({ gateway: "g", number: 1, protocol: "p" });
     writer.run(1, 0, "", segments, count);
     assert.deepEqual(payloads(decodeBatch(writer.finish()).runs[0].segments), payloads(segments).slice(0, count));
@@ -145,8 +145,8 @@ test("a checkpoint that ends at its session, as an earlier release's does, has n
 });
 
 test("a tail's record gives back each of its frames, with its own id, size and time", async () => {
-  await holds(fc.array(segment, { minLength: 1, maxLength: 4 }), fc.nat(), fc.nat(), (segments, first, wish) => {
-    const count = 1 + (wish % countEvents(segments));
+  await holds(fc.array(segment, { minLength: 1, maxLength: 4 }), fc.nat(), fc.nat(), (segments, first, anyNumber) => {
+    const count = 1 + (anyNumber % countEvents(segments));
     const tail = tailRecord({ connection: "g-1" }, first, segments, count);
     const times = segments.flatMap(({ at, bounds }) => Array(bounds.length / 2).fill(at));
     const expected = payloads(segments)

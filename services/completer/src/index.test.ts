@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { startCompleter } from "./index.ts";
 
-test("a completer that wakes without its lock commits nothing, though its job's own lease lasts", async () => {
+test("a completer that has lost its lock commits nothing, though its job's own lease lasts", async () => {
   const calls = [];
   const lease = { isHeld: true, keep: async () => true, release: async () => {} };
   const jobs = [{ commit: async () => calls.push("commit"), handBack: async () => calls.push("hand back") }];

@@ -52,16 +52,16 @@ test("a member that always finds work watches the queues that only others take, 
   assert.deepEqual([seen.watched, seen.statusReads], [[OTHERS], 0]);
 });
 
-test("a leader with no work steps aside while a queue that only others take has some", async (t) => {
+test("a leader with no work releases the lock while jobs wait in a queue that only other members take", async (t) => {
   const queue = { name: OTHERS, waiting: 0, active: 0, delayed: 0 };
   const seen = start(t, { members: [memberTaking(OWN), memberTaking(OTHERS)], queues: [queue] });
   await until("some polls", () => seen.polls > 5);
   assert.equal(seen.releases, 0);
   queue.waiting = 1;
-  await until("it steps aside", () => seen.releases > 0);
+  await until("the release of the lock", () => seen.releases > 0);
 });
 
-test("where all take the same queues, an idle leader stays, and reads no status", async (t) => {
+test("where all members take the same queues, an idle leader keeps the lock, and reads no status", async (t) => {
   const seen = start(t, { members: [memberTaking(OWN), memberTaking(OWN)] });
   await until("some polls", () => seen.polls > 5);
   assert.deepEqual([seen.watched, seen.statusReads, seen.releases], [[], 0, 0]);

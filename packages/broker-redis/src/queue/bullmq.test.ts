@@ -45,7 +45,7 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
   const connection = new Redis(server.url, { protocol: 2 });
   const queue = new Queue(name, { connection, prefix: "{guard}", skipMetasUpdate: true });
   t.after(() => queue.close().then(() => connection.disconnect()));
-  const [broker, doomed] = [open(), open()];
+  const [broker, dying] = [open(), open()];
   const port = broker.gateway({ onEntry: ignore, onAudit: ignore, onRedisReset: ignore, onReaped: ignore });
   const id = `${port.id}-1`;
 
@@ -68,8 +68,8 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
   await first.handBack();
   await assertCounts(1, 0);
 
-  await take(doomed);
-  doomed.close();
+  await take(dying);
+  dying.close();
   const inherited = await take(broker);
   assert.equal((await queue.getJob(id)).stalledCounter, 1);
   assert.deepEqual([inherited.data.stalls, String(inherited.data.payload)], [1, "payload"]);
@@ -77,7 +77,7 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
 
   // As a recovery pass does with every active job.
   await connection.sadd(queue.toKey("stalled"), id);
-  const nothing = {
+  const emptyCommit = {
     progress: [],
     entry: NO_BYTES,
     records: [],
@@ -85,13 +85,13 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
     answers: [],
     parked: [],
   };
-  assert.equal(await inherited.commit({ ...nothing, isLast: true, gateway: port.id, batch: 1 }), true);
+  assert.equal(await inherited.commit({ ...emptyCommit, isLast: true, gateway: port.id, batch: 1 }), true);
   await assertCounts(0, 0);
   const left = (await connection.keys(queue.toKey("*"))).map((key) => key.split(":").at(-1));
   assert.deepEqual(left.filter((key) => key !== "stalled-check").sort(), ["meta"]);
 });
 
-test("jobs that we add and take stand in Redis as those that BullMQ adds and takes, and either takes the other's", async (t) => {
+test("our Lua and BullMQ leave the same keys in Redis, whichever adds a job and whichever takes it", async (t) => {
   const name = inputQueue("echo");
   const connection = new Redis(server.url, { protocol: 2, maxRetriesPerRequest: null });
   t.after(() => connection.disconnect());

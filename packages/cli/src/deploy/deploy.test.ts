@@ -1,4 +1,4 @@
-// tests/package/scaffold.test.ts deploys for real. These are the cases that it does not meet.
+// tests/package/scaffold.test.ts deploys for real. These are the cases that it does not cover.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Halfsync } from "../../../../tests/harness/role.ts";
@@ -55,7 +55,7 @@ test("failing callbacks are reported, and findings about anything else are not",
   );
 });
 
-test("without Docker, it says so", async () => {
+test("deploy says that Docker is missing", async () => {
   const command = new Halfsync(["deploy"], { PATH: import.meta.dirname });
   assert.equal(await command.exited, 1);
   assert.match(command.output, /Install Docker.*HS_DEPLOY_FAILED/);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decodeState, encodeState, OpenState } from "./state.ts";
 
-const make = () => ({
+const largeState = () => ({
   text: "x".repeat(1000),
   list: [{ zero: 0 }, { zero: 0 }],
   map: new Map([["key", { n: 1 }]]),
@@ -11,7 +11,7 @@ const make = () => ({
   bytes: Buffer.from("abc"),
   floats: new Float64Array([1.5]),
 });
-const STORED = encodeState(make());
+const STORED = encodeState(largeState());
 let owners = 0;
 
 function open(owner, stored = STORED) {
@@ -37,7 +37,7 @@ test("a large state that is only read is not encoded, nor decoded again", () => 
   assert.deepEqual([first.bytes, second.bytes], [undefined, undefined]);
   assert.equal(second.value, first.value);
   assert.notEqual(run(newOwner()).value, first.value);
-  assert.equal(run(owner, undefined, encodeState({ ...make(), more: 1 })).value.more, 1);
+  assert.equal(run(owner, undefined, encodeState({ ...largeState(), more: 1 })).value.more, 1);
 });
 
 const CHANGES = [
@@ -57,23 +57,23 @@ const CHANGES = [
   (state) => state.floats.fill(2),
 ];
 
-test("every change to it is stored", () => {
+test("every change to a large state is stored", () => {
   for (const change of CHANGES) {
     const owner = newOwner();
     run(owner);
-    const expected = make();
+    const expected = largeState();
     change(expected);
     assert.deepEqual(decodeState(run(owner, change).bytes), expected, String(change));
-    assert.deepEqual(run(owner).value, make(), String(change));
+    assert.deepEqual(run(owner).value, largeState(), String(change));
   }
 });
 
-test("what is done to it after its callback, or by an attempt that failed, reaches no later run", () => {
+test("what is done to a large state after its callback, or by an attempt that failed, reaches no later run", () => {
   for (const change of [...CHANGES, Object.freeze]) {
     const owner = newOwner();
     change(run(owner).value);
     const { value } = run(owner);
-    assert.deepEqual([value, Object.isFrozen(value)], [make(), false], String(change));
+    assert.deepEqual([value, Object.isFrozen(value)], [largeState(), false], String(change));
 
     const failing = open(owner);
     const abandoned = failing.value;
@@ -84,10 +84,10 @@ test("what is done to it after its callback, or by an attempt that failed, reach
   }
 });
 
-test("what cannot be stored is still refused", () => {
-  const spoilers = [
+test("a large state that is changed into something that cannot be stored is refused", () => {
+  const changes = [
     (state) => Object.assign(state, { [Symbol("key")]: 1 }),
     (state) => Object.setPrototypeOf(state.list[0], URL.prototype),
   ];
-  for (const spoil of spoilers) assert.throws(() => run(newOwner(), spoil), { code: "HS_BAD_STATE" });
+  for (const change of changes) assert.throws(() => run(newOwner(), change), { code: "HS_BAD_STATE" });
 });

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { crashField } from "@halfsync/wire";
 import { ExecutorRig, jobOf } from "../../../../tests/harness/executor-rig.ts";
 
-/** Runs a job after these deaths. Returns its rig, and who was on record when "fatal" ran, if it did. */
+/** Runs a job whose earlier crashes left these suspects. `blamed` is the event on record when "fatal" ran, if it did. */
 async function runAfter(t, suspects) {
   const gate = Promise.withResolvers();
   let blamed;

@@ -27,11 +27,11 @@ test("a worker that inherits a job repeats no committed event, and has the commi
       return line === hangsAt ? new Promise(() => {}) : conn.send(conn.state);
     },
   });
-  const [first, heir] = [new ExecutorRig(t, protocol("b")), new ExecutorRig(t, protocol())];
+  const [first, successor] = [new ExecutorRig(t, protocol("b")), new ExecutorRig(t, protocol())];
   const job = jobOf(["done"], ["a", "b", "c"]);
   await first.run(job);
-  await heir.run({ ...job, stalls: 1, progress: first.commits.flatMap(({ progress }) => progress) });
-  assert.deepEqual([heir.repliesTo(1), heir.repliesTo(2)], [[], ["ab", "abc"]]);
+  await successor.run({ ...job, stalls: 1, progress: first.commits.flatMap(({ progress }) => progress) });
+  assert.deepEqual([successor.repliesTo(1), successor.repliesTo(2)], [[], ["ab", "abc"]]);
 });
 
 test("a callback that passes timeoutMs is aborted, and nothing that it sent is committed", async (t) => {
@@ -74,7 +74,7 @@ test("a job that is dropped has its callbacks aborted, and commits nothing more"
   assert.deepEqual(Object.values(rig.messages.at(-1).runs), [0]);
 });
 
-for (const [what, spoil] of [
+for (const [what, corrupt] of [
   ["is of a later format", (payload) => payload.fill(2, 0, 1)],
   ["is cut short", (payload) => payload.subarray(0, -1)],
   ["names an unknown protocol", (payload) => payload.fill("x", payload.indexOf("main"), payload.indexOf("main") + 1)],
@@ -82,7 +82,7 @@ for (const [what, spoil] of [
   test(`a job that ${what} is handed back with a delay, and the next one runs`, async (t) => {
     const rig = new ExecutorRig(t, { onFrame: echo });
     const job = jobOf(["a"]);
-    await rig.run({ ...job, payload: spoil(job.payload) });
+    await rig.run({ ...job, payload: corrupt(job.payload) });
     await rig.run(jobOf(["b"]));
     const { job: id, delayMs } = rig.messages.find(({ type }) => type === "handBack");
     assert.deepEqual([id, delayMs > 0, rig.repliesTo(1), rig.crashes], [1, true, ["b"], []]);

@@ -59,7 +59,7 @@ test("a final run keeps its new frames when it is deferred", async (t) => {
 });
 
 test("a final run keeps its new frames when its worker dies", async (t) => {
-  const [first, heir] = [
+  const [first, successor] = [
     new ExecutorRig(
       t,
       protocol(() => new Promise(() => {})),
@@ -67,8 +67,8 @@ test("a final run keeps its new frames when its worker dies", async (t) => {
     new ExecutorRig(t, protocol()),
   ];
   const job = jobOf([FRAMES, CLOSE]);
-  await heir.run({ ...job, stalls: 1, progress: (await first.run(job)).progress });
-  assert.deepEqual([...first.repliesTo(1), ...heir.repliesTo(1)], EXPECTED);
+  await successor.run({ ...job, stalls: 1, progress: (await first.run(job)).progress });
+  assert.deepEqual([...first.repliesTo(1), ...successor.repliesTo(1)], EXPECTED);
 });
 
 test("in a final run, the LF of a CRLF that was cut is no part of the next mode, and an unfinished frame is logged", async (t) => {

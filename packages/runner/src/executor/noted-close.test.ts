@@ -20,23 +20,23 @@ for (const [reason, fields] of Object.entries({ client: NOTED, "gateway-lost": O
   });
 }
 
-test("such a close is kept when its job is deferred, or inherited", async (t) => {
+test("a close that joined a run is kept when its job is deferred, or inherited", async (t) => {
   const job = { ...jobOf(["a"]), ...NOTED };
   const failing = new ExecutorRig(t, { onFrame, onClose: () => assert.fail("the database is away") });
   const hanging = new ExecutorRig(t, { onFrame, onClose: () => new Promise(() => {}) });
   const jobs = [deferred(job, await failing.run(job)), { ...job, progress: (await hanging.run(job)).progress }];
   for (const each of jobs) {
     const calls = [];
-    const heir = new ExecutorRig(t, {
+    const successor = new ExecutorRig(t, {
       onFrame: () => void calls.push("frame"),
       onClose: (conn, why) => void calls.push([why, conn.state.length]),
     });
-    await heir.run({ ...each, notes: {} });
-    assert.deepEqual([calls, heir.reports.at(-1).reached], [[["client", STATE_BYTES]], 2]);
+    await successor.run({ ...each, notes: {} });
+    assert.deepEqual([calls, successor.reports.at(-1).reached], [[["client", STATE_BYTES]], 2]);
   }
 });
 
-test("after a switch of mode, or with leftovers to come, the close is not the worker's to run", async (t) => {
+test("after a switch of mode, or with leftovers to come, the worker does not run the close behind the run", async (t) => {
   const onClose = () => assert.fail("closed early");
   const rig = new ExecutorRig(t, {
     onFrame: (conn) => conn.switchMode("other"),

@@ -17,7 +17,7 @@ const failingUntil = (attempt, retry) => ({
   },
 });
 
-test("beside a run that is at work, a retry waits on this thread, and failed attempts leave no trace", async (t) => {
+test("while another run of the job is still busy, a retry waits on this thread, and failed attempts leave no trace", async (t) => {
   const rig = new ExecutorRig(
     t,
     failingUntil(3, () => 1000),

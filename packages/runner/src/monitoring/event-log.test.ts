@@ -12,7 +12,7 @@ function linesOf(use) {
   return lines;
 }
 
-test("takes a message, fields and a message, or a format", () => {
+test("the log takes a message, fields and a message, or a format", () => {
   const lines = linesOf(({ info, child }) => {
     info("100%s");
     info({ km: 1 }, "moved");
@@ -44,17 +44,22 @@ test("an error shows its message and stack, unless they may quote a payload", ()
   assert.doesNotMatch(JSON.stringify(lines[2]), /secret/);
 });
 
-test("no value makes it throw, or loses the line", () => {
+test("no value makes the log throw, or loses the line", () => {
   const shared = { n: 1 };
-  const ring = { twice: [shared, shared], big: 1n, call() {}, at: new Date(0) };
-  ring.self = ring;
+  const cyclic = { twice: [shared, shared], big: 1n, call() {}, at: new Date(0) };
+  cyclic.self = cyclic;
   const deep = JSON.parse(`${"[".repeat(5000)}${"]".repeat(5000)}`);
   const lines = linesOf((log) => {
-    log.info({ ring }, "ring");
+    log.info({ cyclic }, "cyclic");
     log.info({ deep }, "deep");
     log.info({ broken: { toJSON: assert.fail } }, "broken");
   });
-  assert.deepEqual(lines[0][1].ring, { twice: [shared, shared], big: "1", at: ring.at.toJSON(), self: "[Circular]" });
+  assert.deepEqual(lines[0][1].cyclic, {
+    twice: [shared, shared],
+    big: "1",
+    at: cyclic.at.toJSON(),
+    self: "[Circular]",
+  });
   assert.match(JSON.stringify(lines[1]), /Too deep/);
   assert.deepEqual(lines[2], ["broken", { frame: "f" }]);
 });

@@ -31,7 +31,7 @@ test("a slow collect holds up no other metric, is not called twice at once, and 
   assert.deepEqual([await scrape(), collect.mock.callCount()], [["slow 5", "fast 1"], 2]);
 });
 
-test("an OpenMetrics registry is written in the page's format, with its default labels", async () => {
+test("an OpenMetrics registry is written in Prometheus's text format, with its default labels", async () => {
   const registry = new Registry(Registry.OPENMETRICS_CONTENT_TYPE);
   registry.setDefaultLabels({ team: "a" });
   const options = { help: "Help.", registers: [registry], enableExemplars: true };
@@ -45,7 +45,7 @@ test("an OpenMetrics registry is written in the page's format, with its default 
   ]);
 });
 
-test("any text may be a label, and a label that would break the page costs only its metric", async () => {
+test("any text may be a label, and a label that would break the scrape costs only its metric", async () => {
   const registry = new Registry();
   const gauge = (name) => new Gauge({ name, help: "Help.", labelNames: ["device"], registers: [registry] });
   gauge("text").set({ device: 'é"\\\r\n}' }, 1);

@@ -15,8 +15,10 @@ async function start(t) {
     listener = given;
     const started = { type: "started", timeouts: { p: 60_000 }, otherQueues: [], completionTimeoutMs: 60_000 };
     queueMicrotask(() => listener.onMessage(started));
-    const post = ({ type, data }) =>
-      (type === "job" && seen.started.push(data.name)) || (type === "stop" && listener.onExit());
+    const post = ({ type, data }) => {
+      if (type === "job") seen.started.push(data.name);
+      if (type === "stop") listener.onExit();
+    };
     return { post, terminate: () => listener.onExit() };
   };
   const runner = new Runner({ spawn, log, maxRuns: 1e6, maxBytes: 1e9, stopping: stop.signal, drainMs: 0 });
@@ -46,7 +48,7 @@ test("a busy worker takes nothing ahead from a near broker, or from a queue that
   }
 });
 
-test("it takes ahead from a distant broker, and starts those jobs one by one, the quiet ones first", async (t) => {
+test("a busy worker takes jobs ahead from a distant broker, and starts those jobs one by one, the quiet ones first", async (t) => {
   const { runner, job, seen, catchUp } = await start(t);
   runner.run([job("a", 10)]);
   assert.deepEqual([runner.hasRoom(), runner.nextPoll().ahead], [true, 3]);
@@ -64,7 +66,7 @@ test("jobs behind a callback that blocks go back to the broker", async (t) => {
   assert.deepEqual([seen, runner.hasRoom()], [{ started: ["blocks"], handedBack: ["b", "c"] }, false]);
 });
 
-test("a worker that stops gives back at once what it has not begun", async (t) => {
+test("a worker that stops hands back at once the jobs that it has not begun", async (t) => {
   const { runner, job, seen, stop } = await start(t);
   runner.run([job("a", 10)]);
   runner.run([job("b", 10)]);

@@ -69,7 +69,7 @@ test("no public method of a connection is called from inside another", async () 
   assert.equal(rig.gateway.connections.size, 0);
 });
 
-test("an entry that cannot be read is counted, and closes nobody", async () => {
+test("an entry that cannot be read is counted, and closes no connection", async () => {
   const rig = new GatewayRig();
   const link = await rig.open();
   rig.gateway.onEntry(Buffer.of(99));

@@ -28,7 +28,7 @@ test("a batch waits for the answer to the one before", () => {
   assert.equal(timing.holds(1, 0), false);
 });
 
-test("it waits longer for one that was queued behind others, and still not for ever", (t) => {
+test("a batch waits longer, but at most 20 ms, if the one before was queued behind others", (t) => {
   t.mock.timers.enable({ apis: ["setTimeout"] });
   const timing = new BatchTiming(() => {});
   timing.onSent(1, true, 0);
@@ -49,7 +49,7 @@ test("connections that come straight back travel together, and the last of them 
   assert.deepEqual(held, [true, true, false]);
 });
 
-test("nobody waits for a connection that took its time", () => {
+test("a batch does not wait for a connection that was slow to send again", () => {
   const { timing, runs } = answered(2, 50);
   timing.onReady(runs[0], 52);
   assert.equal(timing.holds(1, 52), false);
@@ -65,7 +65,7 @@ test("the wait for a connection that does not come back ends by itself", async (
   assert.equal(timing.holds(1, 2), false);
 });
 
-test("occasional reports are spaced, unless the gateway is idle or somebody converses", async () => {
+test("batches of long-silent connections are spaced, unless the gateway is idle or a recently active connection joins", async () => {
   const report = (timing, at) => timing.onReady(Object.assign(new InFlightRun(), { finishedAt: 0 }), at);
   const idle = answered(1, 10_000);
   report(idle.timing, 10_050);

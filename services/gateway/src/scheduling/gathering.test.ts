@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Gathering } from "./gathering.ts";
 
-test("a batch gathers only behind many that are unanswered, and only for a moment", (t) => {
+test("a batch waits only behind more than 16 unanswered batches, and for at most 100 ms", (t) => {
   t.mock.method(performance, "now", () => 0);
   const gathering = new Gathering();
   const send = (count, isLineEmpty = true) => Array.from({ length: count }, () => gathering.onSent(isLineEmpty));

@@ -14,7 +14,7 @@ function traced(t) {
   };
 }
 
-test("a trace lasts while it is collected, and the last one to lapse takes the tap away", (t) => {
+test("a trace lasts while it is collected, and the gateway's tap is removed when the last trace expires", (t) => {
   const { gateway, read, collect } = traced(t);
   collect("abandoned");
   collect("kept");
@@ -27,7 +27,7 @@ test("a trace lasts while it is collected, and the last one to lapse takes the t
   assert.equal(gateway.tap, undefined);
 });
 
-test("a trace keeps only so many pieces and bytes, and counts the rest", (t) => {
+test("a trace keeps at most 500 reads and 64 KiB, and counts the rest", (t) => {
   const { read, collect } = traced(t);
   collect("t");
   for (let count = 0; count < 600; count++) read(Buffer.from("ab"));

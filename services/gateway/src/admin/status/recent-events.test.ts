@@ -23,14 +23,14 @@ const OUTAGE = ["This gateway lost Redis", "This gateway reached Redis again"];
 
 const CASES = {
   "a process that withdraws has stopped": [[alive, nobody, nobody, nobody, nobody], ["stopped"]],
-  "one whose summary expires went silent": [[alive, dead, dead, nobody, nobody], ["went silent"]],
-  "a frozen one comes back": [
+  "a process whose summary expires went silent": [[alive, dead, dead, nobody, nobody], ["went silent"]],
+  "a frozen process goes silent, and then reports again": [
     [alive, dead, dead, dead, dead, alive],
     ["went silent", "is reporting again"],
   ],
   "an outage of Redis blames no process": [[alive, noAnswer, noAnswer, noAnswer, nobody, alive], OUTAGE],
-  "nor does a Redis that restarts empty between two looks": [[alive, nobody, alive, alive, alive], []],
-  "one that died in an outage went silent": [
+  "a Redis that restarts empty between two looks blames no process": [[alive, nobody, alive, alive, alive], []],
+  "a process that died in an outage went silent": [
     [alive, noAnswer, nobody, nobody, nobody, nobody],
     ["went silent", ...OUTAGE],
   ],

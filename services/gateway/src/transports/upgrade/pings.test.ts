@@ -47,9 +47,9 @@ async function pingRound(t, ms, ...answering) {
   );
 }
 
-test("a peer that stops answering pings is closed, unless it never answered, or it is we who do not read", async (t) => {
+test("a peer that stops answering pings is closed, unless it never answered, or the gateway has paused its socket", async (t) => {
   const connect = await serve(t, { idleTimeoutMs: 600_000 });
-  const [alive, deaf, vanished, paused] = [
+  const [alive, neverAnswers, vanished, paused] = [
     await connect(true),
     await connect(false),
     await connect(false),
@@ -63,7 +63,7 @@ test("a peer that stops answering pings is closed, unless it never answered, or 
   const { activeAt } = alive.connection;
   for (let round = 0; round < 3; round++) {
     await pingRound(t, 30_000, alive);
-    const reasons = [alive, deaf, vanished, paused].map(({ connection }) => connection.reason);
+    const reasons = [alive, neverAnswers, vanished, paused].map(({ connection }) => connection.reason);
     assert.deepEqual(reasons, [undefined, undefined, round === 0 ? undefined : "idle", undefined]);
   }
   assert.equal(alive.connection.activeAt, activeAt, "a pong is no activity");
@@ -87,7 +87,7 @@ for (const [app, options, isActivity] of [
   ["says nothing of idleness", {}, true],
   ["has an onIdle", { onIdle() {} }, false],
 ]) {
-  test(`when the app ${app}, a pong ${isActivity ? "keeps" : "does not keep"} a listener from being idle`, async (t) => {
+  test(`when the app ${app}, a pong ${isActivity ? "keeps" : "does not keep"} a silent client from being idle`, async (t) => {
     const { connection } = await (await serve(t, options))(true);
     const { activeAt, link } = connection;
     const { bytesRead } = link.socket;

@@ -10,7 +10,7 @@ function open() {
   return { lengths, reader: new MessageReader(listener, 2 ** 20) };
 }
 
-/** The helper's frames have a length of 7 or 64 bits. This one has 16. */
+/** A frame with a 16-bit length. `frame` writes only lengths of 7 or 64 bits. */
 const mediumFrame = (first, length) =>
   Buffer.concat([Buffer.of(first, 0xfe, length >> 8, length & 0xff, 0, 0, 0, 0), Buffer.alloc(length)]);
 

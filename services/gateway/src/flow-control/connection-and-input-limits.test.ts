@@ -69,7 +69,7 @@ test("once a turn has read megabytes, large senders wait for the next, and a qui
   assert.ok(links.every((link) => !link.isPaused));
 });
 
-test("when those that may finish turn out to have left, the next get their turn without a sweep", async () => {
+test("when the connections that may finish a frame have closed, others are resumed without waiting for a sweep", async () => {
   const rig = new GatewayRig({ maxBufferedBytes: 2 ** 20 });
   const links = Array.from({ length: 60 }, () => rig.accept());
   for (const link of links) await rig.commit(link);
