@@ -4,10 +4,10 @@ import { RedisBroker } from "@halfsync/broker-redis";
 import { COMPLETION_QUEUE, inputQueue, NO_BYTES, randomId, readCompletion, receiptFor } from "@halfsync/wire";
 import { FaultyProxy } from "../../../tests/harness/proxy.ts";
 import { startRedis, withRedis } from "../../../tests/harness/redis.ts";
+import { SILENT_LOG } from "../../../tests/harness/silent-log.ts";
 import { until } from "../../../tests/harness/until.ts";
 import { MemoryBroker } from "./memory/index.ts";
 
-const log = { debug() {}, info() {}, warn() {}, error() {} };
 const never = new AbortController().signal;
 const QUEUE = inputQueue("p");
 
@@ -18,7 +18,7 @@ before(async () => {
 after(() => redis.stop());
 
 function open(t, kind) {
-  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), log);
+  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), SILENT_LOG);
   t.after(() => broker.close());
   const poller = broker.poller();
   return {
@@ -185,7 +185,7 @@ for (const size of [1, 100_000]) {
 test("in Redis, commits wait while their gateway is far behind, and go on once it has ended", async (t) => {
   const proxy = await FaultyProxy.start(Number(new URL(redis.url).port));
   const prefix = randomId();
-  const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, prefix, log));
+  const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, prefix, SILENT_LOG));
   t.after(() => [near.close(), far.close(), proxy.stop()]);
   const port = far.gateway({ onEntry() {}, onAudit() {}, onReaped() {} });
   await port.enqueue([{ number: 1, protocol: "p", blob: Buffer.from("batch") }]);

@@ -3,11 +3,11 @@ import { after, before, describe, test } from "node:test";
 import { RedisBroker } from "@halfsync/broker-redis";
 import { HISTORY_SURPLUS, NO_BYTES, randomId } from "@halfsync/wire";
 import { startRedis } from "../../../tests/harness/redis.ts";
+import { SILENT_LOG } from "../../../tests/harness/silent-log.ts";
 import { until } from "../../../tests/harness/until.ts";
 import { MemoryBroker } from "./memory/index.ts";
 import { DEFAULT_CAPACITY, SHARES } from "./shares.ts";
 
-const log = { debug() {}, info() {}, warn() {}, error() {} };
 const RULE = { size: 5, ttlMs: 1e9, sharers: 1 };
 /** How many protocols must divide the history's share for each to get this many bytes. */
 const sharersFor = (bytes) => (DEFAULT_CAPACITY * SHARES.history) / bytes;
@@ -19,7 +19,7 @@ before(async () => {
 after(() => redis.stop());
 
 async function open(t, kind) {
-  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), log);
+  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), SILENT_LOG);
   t.after(() => broker.close());
   const answers = new Map();
   const onLocated = (located) => located.map(([request, ...range]) => answers.set(request, range));

@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RedisServer, withRedis } from "../../../../tests/harness/redis.ts";
+import { SILENT_LOG } from "../../../../tests/harness/silent-log.ts";
 import { until } from "../../../../tests/harness/until.ts";
 import { RedisBroker } from "../index.ts";
 
-const log = { debug() {}, info() {}, warn() {}, error() {} };
 const never = new AbortController().signal;
 
 async function open(t) {
   const server = await RedisServer.start();
-  const broker = new RedisBroker(server.url, "p", log);
+  const broker = new RedisBroker(server.url, "p", SILENT_LOG);
   t.after(() => {
     broker.close();
     return server.stop();

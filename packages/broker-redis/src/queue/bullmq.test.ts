@@ -7,6 +7,7 @@ import { Queue, Worker } from "bullmq";
 import bullmq from "bullmq/dist/cjs/scripts/index.js";
 import { Redis } from "ioredis";
 import { startRedis } from "../../../../tests/harness/redis.ts";
+import { SILENT_LOG } from "../../../../tests/harness/silent-log.ts";
 import { until } from "../../../../tests/harness/until.ts";
 import { RedisBroker } from "../index.ts";
 
@@ -34,7 +35,7 @@ test("each BullMQ script gets as many keys as it declares", () => {
 test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and gone", async (t) => {
   const name = inputQueue("echo");
   const open = () => {
-    const broker = new RedisBroker(server.url, "guard", { debug: ignore, info: ignore, warn: ignore, error: ignore });
+    const broker = new RedisBroker(server.url, "guard", SILENT_LOG);
     t.after(() => broker.close());
     return broker;
   };
@@ -97,7 +98,7 @@ test("our Lua and BullMQ leave the same keys in Redis, whichever adds a job and 
   t.after(() => connection.disconnect());
 
   async function open(prefix) {
-    const broker = new RedisBroker(server.url, prefix, { debug: ignore, info: ignore, warn: ignore, error: ignore });
+    const broker = new RedisBroker(server.url, prefix, SILENT_LOG);
     const options = { connection, prefix: `{${prefix}}`, skipMetasUpdate: true };
     const [queue, worker] = [new Queue(name, options), new Worker(name, null, options)];
     t.after(() => Promise.all([broker.close(), queue.close(), worker.close(true)]));

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeEach, test } from "node:test";
+import { beforeEach, test } from "node:test";
+import { scratchFolder } from "../../../../tests/harness/folders.ts";
 import { writeNew } from "./write.ts";
 
 const files = new Map([
@@ -12,10 +12,9 @@ const files = new Map([
 ]);
 
 let folder;
-beforeEach(() => {
-  folder = mkdtempSync(join(tmpdir(), "halfsync-init-"));
+beforeEach((t) => {
+  folder = scratchFolder(t);
 });
-afterEach(() => rmSync(folder, { recursive: true }));
 
 test("makes the folder and its parents", async () => {
   await writeNew(join(folder, "my apps/first"), files);
@@ -35,7 +34,7 @@ test("writes nothing when one file is in the way, and names it", async () => {
   assert.equal(readFileSync(join(folder, "README.md"), "utf8"), "mine");
 });
 
-test("a link to nowhere is in the way too", async () => {
+test("writes nothing when a dangling symbolic link is in the way", async () => {
   symlinkSync("nowhere", join(folder, "README.md"));
   await assert.rejects(writeNew(folder, files), { code: "HS_ALREADY_EXISTS" });
   assert.deepEqual(readdirSync(folder), ["README.md"]);

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { SILENT_LOG } from "../../../../tests/harness/silent-log.ts";
 import { until } from "../../../../tests/harness/until.ts";
 import { Runner } from "./runner.ts";
 
 const QUEUE = "input-v1-p";
-const log = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** A runner whose thread the test plays. */
 async function start(t) {
@@ -21,7 +21,7 @@ async function start(t) {
     };
     return { post, terminate: () => listener.onExit() };
   };
-  const runner = new Runner({ spawn, log, maxRuns: 1e6, maxBytes: 1e9, stopping: stop.signal, drainMs: 0 });
+  const runner = new Runner({ spawn, log: SILENT_LOG, maxRuns: 1e6, maxBytes: 1e9, stopping: stop.signal, drainMs: 0 });
   t.after(() => {
     stop.abort();
     listener.onExit();

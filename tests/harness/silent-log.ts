@@ -1,0 +1,1 @@
+export const SILENT_LOG = { debug() {}, info() {}, warn() {}, error() {} };
