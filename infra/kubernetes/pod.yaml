@@ -9,7 +9,7 @@ spec:
       automountServiceAccountToken: false
       # Otherwise a Service named halfsync-http would set HALFSYNC_HTTP_PORT to its URL.
       enableServiceLinks: false
-      # As process 1, Node would ignore a SIGTERM that comes while it is still starting.
+      # Otherwise Node would be process 1, and ignore a SIGTERM that comes while it is still starting.
       shareProcessNamespace: true
       securityContext:
         runAsNonRoot: true

@@ -1,5 +1,5 @@
 # Every gateway reports the whole deployment, so the rules take one answer for each job, and compare the workers of one
-# job: let no two deployments share a job. The manual's page on operating has a runbook for each alert.
+# job. So give each deployment a job of its own. The manual's page on operating has a runbook for each alert.
 groups:
   - name: halfsync
     rules:

@@ -10,7 +10,7 @@ spec:
   triggers:
     - name: queue-age
       type: prometheus
-      # An age is not divided among the pods, as KEDA's default of AverageValue would have it.
+      # KEDA's default, AverageValue, would divide the age by the number of pods.
       metricType: Value
       metadata:
         serverAddress: http://prometheus-operated.monitoring.svc:9090
@@ -21,9 +21,9 @@ spec:
             and on (job, instance) halfsync_broker_up == 1
           )
         threshold: "0.5" # seconds
-        # With no answer the workers stay, where KEDA's default would take it for an age of 0.
+        # If the query gives no value, keep the workers. KEDA's default would take that for an age of 0.
         ignoreNullValues: "false"
-    # The age is near 0 whether workers are idle or only just keep up. This keeps the busy ones from being removed.
+    # The age is near 0 whether workers are idle or only just keep up. The CPU trigger keeps busy ones from being removed.
     - name: cpu
       type: cpu
       metricType: Utilization

@@ -15,9 +15,10 @@ const secret = crypto.getRandomValues(new Uint32Array(4)).join("-");
 /** The lines that the server has not confirmed, by their numbers. */
 const unconfirmed = new Map();
 let lastNumber = 0;
-let me;
-/** The id of the last line that arrived, after which a new connection resumes; and that of the line which comes next. */
+let myName;
+/** The id of the last line that arrived. A new connection resumes after it. */
 let lastId = "";
+/** The id of the next line, which the server announces in a fact just before that line. */
 let nextId;
 
 /** What people type is only ever set as text, never as markup. */
@@ -53,14 +54,14 @@ function onLine(line) {
   // A line with no id, such as one from `halfsync send`, has no author either, whatever it looks like.
   const [, author, text] = (nextId && /^([^ ]+): (.*)$/s.exec(line)) || [];
   if (!author) show(entryOf("notice", line.replace(/^\* /, "")));
-  else show(author === me ? entryOf("mine", text) : entryOf("theirs", text, author));
+  else show(author === myName ? entryOf("mine", text) : entryOf("theirs", text, author));
   lastId = nextId ?? lastId;
 }
 
 function onFact({ you, said }) {
   if (you) {
-    me = you;
-    setStatus(`You are ${me}`, true);
+    myName = you;
+    setStatus(`You are ${myName}`, true);
   }
   for (const [number, { entry }] of unconfirmed) {
     if (!(number <= said)) break;
@@ -79,7 +80,7 @@ const socket = new ReconnectingWebSocket(url, null, {
   maxEnqueuedMessages: 0,
   minReconnectionDelay: 300 + 700 * Math.random(),
   maxReconnectionDelay: 3000,
-  // Longer than the 10 s for which a gateway waits for a worker's verdict.
+  // Longer than the 10 s for which a gateway waits for a worker to accept the upgrade.
   connectionTimeout: 12_000,
 });
 socket.onopen = () => {
