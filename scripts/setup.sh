@@ -12,10 +12,10 @@ has_node() {
 }
 has_redis() { redis-server --version 2>/dev/null | grep -Eq ' v=([7-9]|[1-9][0-9])\.'; }
 
-has_node || sh scripts/take.sh "Node.js 24 (or 22.22 and up) from https://nodejs.org" nodejs=24 node npm npx
+has_node || sh scripts/install-tool.sh "Node.js 24 (or 22.22 and up) from https://nodejs.org" nodejs=24 node npm npx
 if [ "${1:-}" = --redis ]; then
   shift
-  has_redis || sh scripts/take.sh "Redis 7 or later (apt install redis-server, brew install redis)" \
+  has_redis || sh scripts/install-tool.sh "Redis 7 or later (apt install redis-server, brew install redis)" \
     redis-server=8 redis-server redis-cli
 fi
 hash -r

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: take.sh DESCRIPTION PACKAGE PROGRAM...
+# Usage: install-tool.sh DESCRIPTION PACKAGE PROGRAM...
 # Installs a conda-forge package into .tools, and links the named programs into .tools/bin.
 set -eu
 description=$1 package=$2
