@@ -1,10 +1,10 @@
-// Whatever a callback saw goes into its effects, so the history holds exactly what was committed.
+// Whatever a callback saw goes into its effects, so the checker sees exactly what was committed.
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineApp, defineProtocol, lines } from "halfsync";
 import { protocols } from "../overload/protocols.ts";
 import { actors } from "./actors/protocol.ts";
+import { now, OBSERVER } from "./observer.ts";
 import { streams } from "./streams/protocol.ts";
-import { now, WITNESS } from "./witness.ts";
 
 const traffic = defineProtocol({
   listen: [{ port: 0 }],
@@ -14,13 +14,13 @@ const traffic = defineProtocol({
     // A large state travels as patches, so every second connection has one.
     if (/[02468]$/.test(conn.id)) conn.state.padding = conn.id.repeat(200);
     conn.send(`welcome ${conn.id}`);
-    conn.to(WITNESS).send(`open ${conn.id}`);
+    conn.to(OBSERVER).send(`open ${conn.id}`);
   },
   onFrame(conn, line, frame) {
     const [number, verb, argument] = line.split(" ");
     const { state } = conn;
     const isFailing = verb === "throw" && frame.attempt === 1;
-    conn.send(`${isFailing ? "ghost" : "reply"} ${number} ${++state.frames} ${frame.id}`);
+    conn.send(`${isFailing ? "uncommitted" : "reply"} ${number} ${++state.frames} ${frame.id}`);
     if (isFailing) throw new Error("The first attempt fails.");
     if (verb === "wait") return sleep(Number(argument));
     if (verb === "join") conn.join(argument);
@@ -32,16 +32,16 @@ const traffic = defineProtocol({
     }
   },
   onClose(conn, reason) {
-    conn.to(WITNESS).send(`close ${conn.id} ${reason} ${conn.state.frames} ${conn.state.keyed}`);
+    conn.to(OBSERVER).send(`close ${conn.id} ${reason} ${conn.state.frames} ${conn.state.keyed}`);
   },
 });
 
-const witness = defineProtocol({
+const observer = defineProtocol({
   listen: [{ port: 0 }],
   codec: lines(),
   idleTimeoutMs: Infinity,
   onOpen(conn) {
-    conn.bind("witness");
+    conn.bind("observer");
     conn.send("ready");
   },
   onFrame: (conn, line) => conn.send(line),
@@ -50,11 +50,11 @@ const witness = defineProtocol({
 const { abused, impatient, other } = protocols;
 
 export default defineApp({
-  protocols: { traffic, actors, streams, witness, abused, impatient, other },
+  protocols: { traffic, actors, streams, observer, abused, impatient, other },
   async onCompletion({ key, written, protocol }, server) {
     if (protocol !== "traffic") return;
     const startedAt = now();
     await sleep(1);
-    server.to(WITNESS).send(`completion ${key} ${startedAt} ${now()} ${written.join()}`);
+    server.to(OBSERVER).send(`completion ${key} ${startedAt} ${now()} ${written.join()}`);
   },
 });

@@ -17,14 +17,14 @@ describe("chaos", needs("redis-server"), () => {
     });
   }
 
-  // A run ends at its first breach, which comes within a few faults. Without the lock, it needs none.
-  const sabotages = [
+  // A run ends at its first breach, which comes within a few faults. Without the lock, a breach needs no fault at all.
+  const removals = [
     ["connections", "fence", /promise [34], .* (twice|after \d+)/],
     ["connections", "progress", /promise [34], .* (twice|after \d+)/],
     ["actors", "fence", /promise 10, .* (lost an update|got reply|ran frame)/],
     ["actors", "lock", /promise 10, .* (lost an update|got reply|ran frame)/],
   ];
-  for (const [workload, safeguard, breach] of sabotages) {
+  for (const [workload, safeguard, breach] of removals) {
     test(`the checker of ${workload} notices a run without the ${safeguard}, and prints the seed`, async () => {
       const run = ["--workload", workload, "--without", safeguard, "--mode", "hsha", "--seed", "7"];
       const { status, output } = await chaos(...run, "--only", "worker freeze", "--faults", "150", "--frames", "0");

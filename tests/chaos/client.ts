@@ -7,11 +7,11 @@ export class Client {
   answered = 0;
   /** The reason that its close should have, once it has begun to leave. */
   closeReason;
-  /** Its gateway was harmed, so it may be dropped, and miss whatever was then on its way. */
+  /** Its gateway was disrupted, so it may be dropped, and miss whatever was then on its way. */
   isExcused = false;
   hasEnded = false;
   #socket;
-  #history;
+  #checker;
   #room;
   #said = 0;
   #waitingSince = 0;
@@ -22,8 +22,8 @@ export class Client {
   #heard = new Map();
   #due = new Map();
 
-  constructor(port, room, history) {
-    this.#history = history;
+  constructor(port, room, checker) {
+    this.#checker = checker;
     this.#room = room;
     this.#socket = connectLines(
       port,
@@ -79,25 +79,25 @@ export class Client {
     if (kind === "reply") this.#onReply(...fields);
     else if (kind === "said") this.#onBroadcast(fields[0], Number(fields[1]));
     else if (kind === "welcome" && !this.id) this.#onWelcome(fields[0]);
-    else this.#history.breach("once", `${this.id} got "${kind} ${fields.join(" ")}"`);
+    else this.#checker.breach("once", `${this.id} got "${kind} ${fields.join(" ")}"`);
   }
 
   #onWelcome(id) {
     this.id = id;
-    this.#history.account(id).client = this;
+    this.#checker.recordOf(id).client = this;
     this.send([`join ${this.#room.name}`]);
   }
 
   #onReply(text, frames, frameId) {
-    const history = this.#history;
+    const checker = this.#checker;
     const number = Number(text);
-    if (number <= this.answered) return history.breach("once", `${this.id} got reply ${number} twice`);
-    if (number > this.answered + 1) history.breach("order", `${this.id} got reply ${number} after ${this.answered}`);
+    if (number <= this.answered) return checker.breach("once", `${this.id} got reply ${number} twice`);
+    if (number > this.answered + 1) checker.breach("order", `${this.id} got reply ${number} after ${this.answered}`);
     if (frames !== text || frameId !== `${this.id}.${text}`) {
-      history.breach("order", `frame ${number} of ${this.id} ran as ${frameId}, counting ${frames} in its state`);
+      checker.breach("order", `frame ${number} of ${this.id} ran as ${frameId}, counting ${frames} in its state`);
     }
     this.answered = number;
-    history.totals.frames++;
+    checker.totals.frames++;
     if (number === 1) this.#room.members.add(this);
 
     const broadcast = this.#unanswered.get(number);
@@ -106,17 +106,17 @@ export class Client {
     for (const member of broadcast.audience) if (member.isStaying) member.expect(this.id, broadcast.said);
     const now = performance.now();
     if (!this.isExcused)
-      history.totals.longestWaitMs = Math.max(history.totals.longestWaitMs, now - this.#waitingSince);
+      checker.totals.longestWaitMs = Math.max(checker.totals.longestWaitMs, now - this.#waitingSince);
     this.#waitingSince = now;
   }
 
   #onBroadcast(sender, said) {
     const [first, last] = this.#heard.get(sender) ?? [said, said - 1];
     if (said !== last + 1) {
-      this.#history.breach(said > last ? "order" : "once", `${this.id} got ${sender}'s message ${said} after ${last}`);
+      this.#checker.breach(said > last ? "order" : "once", `${this.id} got ${sender}'s message ${said} after ${last}`);
     }
     this.#heard.set(sender, [first, said]);
-    this.#history.totals.broadcasts++;
+    this.#checker.totals.broadcasts++;
     if (this.closeReason === "client") this.#halfCloseOnceHeard();
   }
 
@@ -127,23 +127,23 @@ export class Client {
   }
 
   #onEnd() {
-    const history = this.#history;
+    const checker = this.#checker;
     this.hasEnded = true;
     this.#room.members.delete(this);
     this.#unanswered.clear();
-    if (!this.isExcused && !this.closeReason) history.breach("disposable", `${this.id} was dropped`);
+    if (!this.isExcused && !this.closeReason) checker.breach("disposable", `${this.id} was dropped`);
     else if (!this.isExcused && this.answered < this.sent) {
-      history.breach("kept", `${this.id} ended with ${this.answered} of ${this.sent} replies`);
+      checker.breach("kept", `${this.id} ended with ${this.answered} of ${this.sent} replies`);
     }
     this.#checkHeard();
-    if (this.id) history.review(history.account(this.id));
+    if (this.id) checker.checkIfComplete(checker.recordOf(this.id));
   }
 
   #checkHeard() {
     for (const [sender, [from, to]] of this.isExcused ? [] : this.#due) {
       const [first, last] = this.#heard.get(sender) ?? [Infinity, 0];
       if (first > from || last < to)
-        this.#history.breach("kept", `${this.id} missed some of ${sender}'s ${from}-${to}`);
+        this.#checker.breach("kept", `${this.id} missed some of ${sender}'s ${from}-${to}`);
     }
     this.#due.clear();
   }

@@ -16,10 +16,10 @@ const REDIS_ARGUMENTS = ["--appendfsync", "no", "--auto-aof-rewrite-min-size", "
 /** A place for one process, with its own link to Redis. Whatever ends the process starts another. */
 class Slot {
   process;
-  /** A fault is at work on it. */
+  /** A fault is being applied to it. */
   isTaken = false;
-  /** Of a gateway: it takes no new clients, and those that it has may be dropped. */
-  isHarmed = false;
+  /** A disrupted gateway is given no new clients, and may drop those that it has. */
+  isDisrupted = false;
   clients = new Set();
   #cluster;
 
@@ -30,27 +30,27 @@ class Slot {
   }
 
   async start() {
-    const { deployment, history } = this.#cluster;
+    const { deployment, checker } = this.#cluster;
     deployment.processes = deployment.processes.filter((process) => !process.hasExited);
     const process = deployment.spawn(this.role, { REDIS_URL: this.proxy.url, HALFSYNC_SHUTDOWN_MS: "3000" });
     this.process = process;
     void process.exited.then((status) => {
       if (this.process !== process || this.#cluster.isOver) return;
-      history.breach("disposable", `a ${this.role} exited with ${status}:\n${process.lines.slice(-20).join("\n")}`);
+      checker.breach("disposable", `a ${this.role} exited with ${status}:\n${process.lines.slice(-20).join("\n")}`);
     });
-    await process.until("it is ready", () => process.logs.some(({ msg }) => msg === "ready"), 120_000);
-    this.isHarmed = false;
+    await process.ready(120_000);
+    this.isDisrupted = false;
   }
 
   async stop(signal) {
     const { process } = this;
-    this.harm();
+    this.disrupt();
     this.process = undefined;
     await process.stop(signal);
   }
 
-  harm() {
-    this.isHarmed = true;
+  disrupt() {
+    this.isDisrupted = true;
     for (const client of this.clients) client.isExcused = true;
   }
 }
@@ -62,23 +62,23 @@ export class Cluster {
   isOver = false;
   schedule = new Schedule();
 
-  async start(mode, history) {
-    this.history = history;
+  async start(mode, checker) {
+    this.checker = checker;
     this.redis = await RedisServer.start(REDIS_ARGUMENTS);
     this.abuseFlag = new AbuseFlag(this.redis.directory);
     this.deployment = new Deployment(new URL("./app.ts", import.meta.url), this.redis, this.abuseFlag.env);
-    this.witnessSlot = await this.#addSlot("gateway");
+    this.observerSlot = await this.#addSlot("gateway");
     this.outsideSlot = await this.#addSlot("outsider");
     for (const [role, count] of Object.entries(ROLES[mode])) {
       this.slots[role] = await Promise.all(Array.from({ length: count }, () => this.#addSlot(role)));
     }
     await Promise.all(this.everySlot.map((slot) => slot.start()));
-    this.witness = await this.deployment.connect("witness", this.witnessSlot.process);
-    await this.witness.next();
+    this.observer = await this.deployment.connect("observer", this.observerSlot.process);
+    await this.observer.next();
   }
 
   get everySlot() {
-    return [this.witnessSlot ?? [], ...Object.values(this.slots)].flat();
+    return [this.observerSlot ?? [], ...Object.values(this.slots)].flat();
   }
 
   /** A client outside, for a protocol's actors. Its link to Redis has faults too. */
@@ -87,10 +87,10 @@ export class Cluster {
     return connect(app, { redisUrl: this.outsideSlot.proxy.url, prefix: this.deployment.env.HALFSYNC_PREFIX });
   }
 
-  /** Hands the history what the witness has heard. */
-  hearWitness() {
-    for (const line of this.witness.lines.splice(0)) this.history.onWitnessed(line);
-    if (this.witness.isClosed) this.history.breach("disposable", "the witness was dropped");
+  /** Passes the checker the lines that the observer has received. */
+  readObserver() {
+    for (const line of this.observer.lines.splice(0)) this.checker.onObserved(line);
+    if (this.observer.isClosed) this.checker.breach("disposable", "the observer was dropped");
   }
 
   async stop() {

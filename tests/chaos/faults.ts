@@ -47,14 +47,14 @@ const GATEWAY_FAULTS = {
   ...LINK_FAULTS,
   pause: (slot, random) => freeze(slot.process, random.between(...WITHIN_A_GATEWAYS_LEASE)),
   async freeze(slot, random, cluster) {
-    slot.harm();
+    slot.disrupt();
     await freeze(slot.process, random.between(...PAST_A_GATEWAYS_LEASE));
-    await renewed(cluster, slot);
-    slot.isHarmed = false;
+    await untilLeaseRenewed(cluster, slot);
+    slot.isDisrupted = false;
   },
   async silence(slot, random, cluster) {
     await silence(slot, random.between(...WITHIN_A_GATEWAYS_LEASE));
-    await renewed(cluster, slot);
+    await untilLeaseRenewed(cluster, slot);
   },
 };
 
@@ -64,8 +64,8 @@ const REDIS_FAULTS = {
   freeze: (redis, random) => freeze(redis.child, random.between(200, 2500)),
 };
 
-/** Waits until a gateway serves a new client, and then for a heartbeat, so that two short faults make no long one. */
-async function renewed({ deployment }, slot) {
+/** Waits until a gateway serves a new client, and then for a heartbeat, so that two short faults cannot outlast its lease. */
+async function untilLeaseRenewed({ deployment }, slot) {
   for (let isServed = false; !isServed; ) {
     const client = await deployment.connect("traffic", slot.process);
     isServed = await client.next().catch(() => false);
@@ -85,8 +85,8 @@ async function choose(slots, random) {
 }
 
 /**
- * Applies faults until `isEnough()`, and then lets the last ones end. They come from several lanes at once, so they
- * overlap. `only` is a pattern for their names, such as `worker freeze`.
+ * Applies faults until `isEnough()`, and then lets the last ones end. Each lane applies one fault after another, and the
+ * lanes run at once, so faults overlap. `only` is a pattern for their names, such as `worker freeze`.
  */
 export function applyFaults(cluster, { seed, only }, isEnough) {
   const { gateway, worker, lf, completer } = cluster.slots;
@@ -95,7 +95,7 @@ export function applyFaults(cluster, { seed, only }, isEnough) {
     { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 2000 },
     ...(completer ? [{ slots: completer, faults: RUNNER_FAULTS, pauseMs: 3000 }] : []),
     { slots: gateway, faults: GATEWAY_FAULTS, pauseMs: 3000 },
-    // Only a reaper that has been connected for 8 s ends a gateway's lease, so Redis needs calm spells.
+    // Only a reaper that has been connected for 8 s ends a gateway's lease, so faults of Redis must be far apart.
     {
       name: "redis",
       prepare: () => checkRedisPeak(cluster).then(() => cluster.redis),
@@ -116,7 +116,7 @@ export function applyFaults(cluster, { seed, only }, isEnough) {
         const kind = random.pick(kinds);
         await cluster.schedule.apply(async () => {
           const target = await (slots ? claim(slots, random) : prepare());
-          cluster.history.noteFault(nameOf(kind));
+          cluster.checker.noteFault(nameOf(kind));
           await faults[kind](target, random, cluster);
           if (slots) target.isTaken = false;
         });

@@ -1,13 +1,12 @@
 import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { temporaryFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
 import { applyFaults } from "./faults.ts";
 import { run, WORKLOADS } from "./run.ts";
-import { copyWithout, SAFEGUARDS } from "./sabotage.ts";
+import { copyWithout, SAFEGUARDS } from "./safeguards.ts";
 import { soak } from "./soak.ts";
 
 function whole(text) {
@@ -33,35 +32,35 @@ const flagsOf = (chosen) =>
   Object.entries(chosen).flatMap(([name, value]) => (value === "" ? [] : [`--${name}`, `${value}`]));
 
 function chaos(chosen) {
-  return run({ ...chosen, stay: 60 }, async (cluster, workloads) => {
-    const { history } = cluster;
+  return run({ ...chosen, mostBursts: 60 }, async (cluster, workloads) => {
+    const { checker } = cluster;
     const isEnough = () =>
-      history.breaches.length > 0 || (history.faultCount >= chosen.faults && history.totals.frames >= chosen.frames);
+      checker.breaches.length > 0 || (checker.faultCount >= chosen.faults && checker.totals.frames >= chosen.frames);
     const progress = setInterval(() => {
-      console.log(`${history.seconds.toFixed(0)} s: ${history.faultCount} faults, ${history.totals.frames} frames`);
+      console.log(`${checker.seconds.toFixed(0)} s: ${checker.faultCount} faults, ${checker.totals.frames} frames`);
     }, 15_000).unref();
-    const watches = workloads.map((workload) => watchForStandstill(history, workload, isEnough));
+    const watches = workloads.map((workload) => watchForStandstill(checker, workload, isEnough));
     await Promise.all([applyFaults(cluster, chosen, isEnough), ...watches]);
     clearInterval(progress);
   });
 }
 
-async function watchForStandstill(history, workload, isEnough) {
+async function watchForStandstill(checker, workload, isEnough) {
   while (!isEnough()) {
     const { progress } = workload;
     await until("a reply", () => workload.progress > progress || isEnough(), 60_000).catch(() =>
-      history.breach("kept", `${workload.constructor.name} has stood still for a minute`),
+      checker.breach("kept", `${workload.constructor.name} has stood still for a minute`),
     );
-    await new Promise((resolve) => setTimeout(resolve, 100));
+    await sleep(100);
   }
 }
 
-function report(chosen, history) {
-  const { longestWaitMs, ...totals } = history.totals;
-  const figures = { ...totals, longestWaitMs: Math.round(longestWaitMs), seconds: Math.round(history.seconds) };
-  console.log({ ...figures, faults: history.faultCount }, history.faults);
-  if (history.breaches.length === 0) return console.log(`${chosen.mode}: every promise held.`);
-  console.log(["The last faults:", ...history.recentFaults, "Broken:", ...history.breaches].join("\n"));
+function report(chosen, checker) {
+  const { longestWaitMs, ...totals } = checker.totals;
+  const figures = { ...totals, longestWaitMs: Math.round(longestWaitMs), seconds: Math.round(checker.seconds) };
+  console.log({ ...figures, faults: checker.faultCount }, checker.faults);
+  if (checker.breaches.length === 0) return console.log(`${chosen.mode}: every promise held.`);
+  console.log(["The last faults:", ...checker.recentFaults, "Broken:", ...checker.breaches].join("\n"));
   const flags = flagsOf(chosen).map((flag) => (/^[\w-]+$/.test(flag) ? flag : JSON.stringify(flag)));
   console.log(`${chosen.mode}: FAILED with seed ${chosen.seed}. Again: npm run chaos -- ${flags.join(" ")}`);
   process.exitCode = 1;
@@ -71,10 +70,8 @@ function report(chosen, history) {
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 if (without) {
-  const folder = mkdtempSync(join(tmpdir(), "halfsync-chaos-"));
-  const command = [copyWithout(without, folder), ...flagsOf(options)];
+  const command = [copyWithout(without, temporaryFolder("chaos").path), ...flagsOf(options)];
   process.exitCode = spawnSync(process.execPath, command, { stdio: "inherit" }).status ?? 1;
-  rmSync(folder, { recursive: true });
 } else {
   for (const mode of options.mode ? [options.mode] : ["hsha", "lf"]) {
     const chosen = { ...options, mode };

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { redisFigure } from "../harness/keys.ts";
 import { until } from "../harness/until.ts";
+import { Abusers } from "../overload/abusers.ts";
 import { ABUSES } from "../overload/abuses.ts";
-import { Mob } from "../overload/mob.ts";
-import { visit } from "../overload/quiet-client.ts";
+import { requestOnce } from "../overload/quiet-client.ts";
 
 const SCALE = 0.1;
 const DURATION_MS = [1000, 4000];
-/** Other faults may excuse a wait. After this long, no more are begun, and once they have ended there is no excuse. */
+/** Other faults may explain a wait this long. After it they are suspended, and the wait may last UNEXCUSED_MS more. */
 const EXCUSED_MS = 5000;
 const UNEXCUSED_MS = 30_000;
-const LOOK_MS = 200;
+const POLL_MS = 200;
 
 /** The abuses that clients can commit alone. Harm to processes comes from the other faults. */
 const needsOnlyClients = (abuse) =>
-  Object.keys(abuse).every((key) => ["clients", "protocol", "env", "isFelt"].includes(key));
+  Object.keys(abuse).every((key) => ["clients", "protocol", "env", "hasTakenEffect"].includes(key));
 
 export const OVERLOADS = Object.fromEntries(
   Object.entries(ABUSES)
@@ -26,39 +26,39 @@ export const OVERLOADS = Object.fromEntries(
 async function overload(cluster, random, name, { clients, protocol = "abused" }) {
   const slot = random.pick(cluster.slots.gateway);
   const durationMs = random.between(...DURATION_MS);
-  const gateway = await until("a gateway", () => !slot.isHarmed && slot.process, 120_000);
+  const gateway = await until("a gateway", () => !slot.isDisrupted && slot.process, 120_000);
   const isAnswered = () =>
-    Promise.all([protocol, "other"].map((each) => visit(slot.process, each, undefined, EXCUSED_MS)));
-  const mob = new Mob(gateway.port(protocol), clients, SCALE);
+    Promise.all([protocol, "other"].map((each) => requestOnce(slot.process, each, undefined, EXCUSED_MS)));
+  const abusers = new Abusers(gateway.port(protocol), clients, SCALE);
 
-  await insist(cluster, `clients could not connect for the ${name}`, () => mob.tally);
+  await requireEventually(cluster, `clients could not connect for the ${name}`, () => abusers.tally);
   cluster.abuseFlag.raise();
-  mob.start();
+  abusers.start();
   await sleep(durationMs);
-  await insist(cluster, `a quiet client was not answered during the ${name}`, isAnswered);
-  await mob.leave();
+  await requireEventually(cluster, `a quiet client was not answered during the ${name}`, isAnswered);
+  await abusers.leave();
   cluster.abuseFlag.lower();
 
   const areGone = async () => (await slot.process.metric("halfsync_connections", `"${protocol}"`)) === 0;
-  await insist(
+  await requireEventually(
     cluster,
     `the ${name} was not over once its clients had left`,
     async () => (await areGone()) && isAnswered(),
   );
 }
 
-/** The condition must come to hold, at the latest when other faults no longer excuse it. One that throws does not hold. */
-async function insist(cluster, breach, condition) {
-  const look = async () => (await (async () => condition())().catch(() => false)) || sleep(LOOK_MS, false);
-  const holdsWithin = (ms) => until(breach, look, ms).catch(() => false);
+/** Records a breach unless the condition comes to hold, at the latest with other faults suspended. A throw counts as false. */
+async function requireEventually(cluster, breach, condition) {
+  const poll = async () => (await (async () => condition())().catch(() => false)) || sleep(POLL_MS, false);
+  const holdsWithin = (ms) => until(breach, poll, ms).catch(() => false);
   if (await holdsWithin(EXCUSED_MS)) return;
   if (!(await cluster.schedule.withoutOtherFaults(() => holdsWithin(UNEXCUSED_MS))))
-    cluster.history.breach("fair", breach);
+    cluster.checker.breach("fair", breach);
 }
 
 /** Redis forgets its peak when it restarts, so this comes before each of its faults, and at the end. */
-export async function checkRedisPeak({ redis, history }) {
+export async function checkRedisPeak({ redis, checker }) {
   const [peak, limit] = await Promise.all(["used_memory_peak", "maxmemory"].map((name) => redisFigure(redis, name)));
-  history.totals.redisPeakMiB = Math.max(history.totals.redisPeakMiB, Math.round(peak / 2 ** 20));
-  if (peak > limit) history.breach("bounded", `Redis reached ${peak} bytes, and its maxmemory is ${limit}`);
+  checker.totals.redisPeakMiB = Math.max(checker.totals.redisPeakMiB, Math.round(peak / 2 ** 20));
+  if (peak > limit) checker.breach("bounded", `Redis reached ${peak} bytes, and its maxmemory is ${limit}`);
 }

@@ -2,39 +2,39 @@ import { busyKeys, keyOf } from "../harness/keys.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { ActorTraffic } from "./actors/traffic.ts";
+import { Checker } from "./checker.ts";
 import { Cluster } from "./cluster.ts";
-import { History } from "./history.ts";
 import { checkRedisPeak } from "./overloads.ts";
 import { StreamTraffic } from "./streams/traffic.ts";
-import { Traffic } from "./traffic.ts";
+import { ConnectionTraffic } from "./traffic.ts";
 
 const SETTLE_MS = 60_000;
 
 /**
  * The kinds of traffic, which run side by side. Each has a count of its `progress`, and lists what it is still `owed` as
- * promises and sentences. It can `stop` in good order, `cleanUp` what it has stored, and `abort`.
+ * pairs of a promise's key and a description. It can `stop` gracefully, `cleanUp` what it has stored, and `abort`.
  */
-export const WORKLOADS = { connections: Traffic, actors: ActorTraffic, streams: StreamTraffic };
+export const WORKLOADS = { connections: ConnectionTraffic, actors: ActorTraffic, streams: StreamTraffic };
 
 /**
- * Drives traffic for as long as `disturb` takes, lets everything settle, and returns the history.
- * `inspect` gets the last look, when only the workers and Redis are left.
+ * Drives traffic for as long as `disturb` takes, lets everything settle, and returns the checker with its findings.
+ * `inspect` runs last, when only the workers and Redis are left.
  */
-export async function run(options, disturb, inspect = async (_stage) => {}) {
-  const history = new History(options.mode);
+export async function run(options, disturb, inspect = async (_cluster) => {}) {
+  const checker = new Checker(options.mode);
   const cluster = new Cluster();
   let workloads = [];
   let listening;
   try {
-    await cluster.start(options.mode, history);
-    listening = setInterval(() => cluster.hearWitness(), 20);
+    await cluster.start(options.mode, checker);
+    listening = setInterval(() => cluster.readObserver(), 20);
     const chosen = options.workload ? [WORKLOADS[options.workload]] : Object.values(WORKLOADS);
-    workloads = chosen.map((Workload) => new Workload(cluster, history, options));
+    workloads = chosen.map((Workload) => new Workload(cluster, checker, options));
     await disturb(cluster, workloads);
     for (const workload of workloads) workload.stop();
     await settle(cluster, workloads);
     clearInterval(listening);
-    if (history.breaches.length === 0) {
+    if (checker.breaches.length === 0) {
       await Promise.all(workloads.map((workload) => workload.cleanUp?.()));
       await checkIdle(cluster);
     }
@@ -45,28 +45,28 @@ export async function run(options, disturb, inspect = async (_stage) => {}) {
     await Promise.all(workloads.map((workload) => workload.abort()));
     await cluster.stop();
   }
-  return history;
+  return checker;
 }
 
 /** Once the faults have stopped, all that is owed must come. */
-async function settle({ history }, workloads) {
+async function settle({ checker }, workloads) {
   const owed = () => workloads.flatMap((workload) => workload.owed);
-  const isSettled = () => history.breaches.length > 0 || owed().length === 0;
+  const isSettled = () => checker.breaches.length > 0 || owed().length === 0;
   if (await until("the end", isSettled, SETTLE_MS).catch(() => false)) return;
-  for (const [promise, what] of owed()) history.breach(promise, what);
+  for (const [promise, what] of owed()) checker.breach(promise, what);
 }
 
 /** With the gateways gone, nothing may be left in Redis: no job, session, actor, receipt, or parked frame but the abusers'. */
 async function checkIdle(cluster) {
-  cluster.witness.destroy();
-  await Promise.all([cluster.witnessSlot, ...cluster.slots.gateway].map((slot) => slot.stop("SIGTERM")));
+  cluster.observer.destroy();
+  await Promise.all([cluster.observerSlot, ...cluster.slots.gateway].map((slot) => slot.stop("SIGTERM")));
   const isIdle = async () => {
     const keys = await leftIn(cluster.deployment);
     if (keys.some((key) => key.startsWith("parked"))) await dropAbusersFrames(cluster.deployment);
     return keys.length === 0;
   };
   if (await until("idle keys", isIdle, SETTLE_MS).catch(() => false)) return;
-  cluster.history.breach("bounded", `Redis still holds ${(await leftIn(cluster.deployment)).join(", ")}`);
+  cluster.checker.breach("bounded", `Redis still holds ${(await leftIn(cluster.deployment)).join(", ")}`);
 }
 
 /**

@@ -2,7 +2,7 @@ import { until } from "../harness/until.ts";
 
 const LONGEST_FAULT_MS = 180_000;
 
-/** Lets faults overlap, except while an overload is being judged by itself. */
+/** Lets faults overlap, except while an overload is being checked by itself. */
 export class Schedule {
   #faultsInProgress = 0;
   #isHeld = false;

@@ -4,7 +4,7 @@ import { withRedis } from "../harness/redis.ts";
 import { run } from "./run.ts";
 
 const SAMPLES = 40;
-/** Flat means that the last quarter's median is within this of the second's. The first is for warming up. */
+/** Memory is flat if the last quarter's median is within this of the second quarter's. The first quarter is the warm-up. */
 const FLAT = { share: 1.15, slackMiB: 4 };
 
 const toMiB = (bytes) => Math.round((10 * bytes) / 2 ** 20) / 10;
@@ -19,7 +19,7 @@ export function soak(options) {
 
   async function sample(cluster) {
     console.log("Redis before:", await sizeOf(cluster.redis));
-    for (let index = 0; index < SAMPLES && cluster.history.breaches.length === 0; index++) {
+    for (let index = 0; index < SAMPLES && cluster.checker.breaches.length === 0; index++) {
       await sleep((options.soak * 60_000) / SAMPLES);
       for (const [at, { role, process }] of cluster.everySlot.entries()) {
         add(`${role} ${at}, MiB`, toMiB(await process.metric("process_resident_memory_bytes")));
@@ -30,11 +30,11 @@ export function soak(options) {
     }
   }
 
-  async function judge({ redis, history }) {
+  async function checkGrowth({ redis, checker }) {
     const quarters = Object.entries(series).map(([name, values]) => {
       const quarter = (index) => median(values.slice((index * SAMPLES) / 4, ((index + 1) * SAMPLES) / 4));
       if (name.endsWith("MiB") && quarter(3) > quarter(1) * FLAT.share + FLAT.slackMiB) {
-        history.breach("bounded", `${name} grew from ${quarter(1)} to ${quarter(3)}`);
+        checker.breach("bounded", `${name} grew from ${quarter(1)} to ${quarter(3)}`);
       }
       return [name, { first: quarter(0), second: quarter(1), third: quarter(2), last: quarter(3) }];
     });
@@ -43,7 +43,7 @@ export function soak(options) {
     console.log("Redis after:", await sizeOf(redis));
   }
 
-  return run({ ...options, stay: 2 }, sample, judge);
+  return run({ ...options, mostBursts: 2 }, sample, checkGrowth);
 }
 
 async function sizeOf(redis) {

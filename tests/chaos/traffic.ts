@@ -8,16 +8,16 @@ const TICK_MS = 200;
 /** A client sends no more while this many of its bursts are unanswered. */
 const BURSTS_AHEAD = 20;
 
-/** A fixed number of seats, each filled by one client after another. */
-export class Traffic {
+/** Numbered frames and broadcasts. Each of a fixed number of seats runs one client after another. */
+export class ConnectionTraffic {
   #clients = new Set();
   #isStopping = false;
   #seats;
-  #history;
+  #checker;
 
-  /** `rate` is in frames a second, and `stay` is the most bursts that one client sends. */
-  constructor(cluster, history, { seed, rate, stay }) {
-    this.#history = history;
+  /** `rate` is in frames a second, and `mostBursts` is the most bursts that one client sends. */
+  constructor(cluster, checker, { seed, rate, mostBursts }) {
+    this.#checker = checker;
     const rooms = Array.from({ length: ROOMS }, (_, index) => ({ name: `room-${index}`, members: new Set() }));
     const burst = Math.ceil((rate * TICK_MS) / 1000 / SEATS);
     this.#seats = Array.from({ length: SEATS }, async (_, seat) => {
@@ -25,23 +25,23 @@ export class Traffic {
       while (!this.#isStopping) {
         await sleep(random.between(0, TICK_MS));
         const gateway = random.pick(cluster.slots.gateway);
-        if (gateway.isHarmed) continue;
-        const client = new Client(gateway.process.port("traffic"), rooms[seat % ROOMS], history);
+        if (gateway.isDisrupted) continue;
+        const client = new Client(gateway.process.port("traffic"), rooms[seat % ROOMS], checker);
         for (const clients of [this.#clients, gateway.clients]) clients.add(client);
-        await this.#visit(client, random, burst, random.between(1, stay));
+        await this.#sendBursts(client, random, burst, random.between(1, mostBursts));
         for (const clients of [this.#clients, gateway.clients]) clients.delete(client);
       }
     });
   }
 
   get progress() {
-    return this.#history.totals.broadcasts;
+    return this.#checker.totals.broadcasts;
   }
 
   get owed() {
     return [
       ...[...this.#clients].map(({ id, answered, sent }) => ["kept", `${id} is stuck at ${answered}/${sent}`]),
-      ...this.#history.unsettled.map(({ id, close, completed }) =>
+      ...this.#checker.unsettled.map(({ id, close, completed }) =>
         close
           ? ["completion", `${id} got ${completed.size} of ${close.keyed} completions`]
           : ["close", `${id} never got its close`],
@@ -63,7 +63,7 @@ export class Traffic {
     await Promise.all(this.#seats);
   }
 
-  async #visit(client, random, burst, bursts) {
+  async #sendBursts(client, random, burst, bursts) {
     while (!client.hasEnded) {
       await sleep(TICK_MS);
       if (!client.id || client.closeReason || client.hasEnded) continue;
@@ -74,7 +74,7 @@ export class Traffic {
   }
 }
 
-/** Waits keep jobs in hand with part of their work committed, which is where a fault can do harm. */
+/** Waits keep jobs running with part of their work committed, which is where a fault can do harm. */
 function verbsOfBurst(random, size) {
   const special = ["say", `wait ${random.between(1, 60)}`, random.pick(["say", "key"])];
   if (random.oneIn(100)) special.push("throw");

@@ -1,149 +1,150 @@
 import { frame, paddedPing } from "./frames.ts";
-import { visit } from "./quiet-client.ts";
+import { requestOnce } from "./quiet-client.ts";
 
 const KB = 1000;
 const MB = 1000 * KB;
 
-const counted = (metric) => async (scene) => (await scene.deployment.metric(metric)) > 0;
-const hasRetried = counted("halfsync_retries_total");
-const hasPaused = counted("halfsync_paused_connections");
-const eachAnswered = (times) => (scene) => scene.mob.tally.fewestReplies >= times;
-const eachAnsweredAndKept = (times) => (scene) => eachAnswered(times)(scene) && scene.mob.tally.closes === 0;
-const hasReconnected = ({ mob }) => mob.tally.closes >= 5 * mob.tally.count;
+const isAboveZero = (metric) => async (setup) => (await setup.deployment.metric(metric)) > 0;
+const hasRetried = isAboveZero("halfsync_retries_total");
+const hasPaused = isAboveZero("halfsync_paused_connections");
+const eachAnswered = (times) => (setup) => setup.abusers.tally.fewestReplies >= times;
+const eachAnsweredAndKept = (times) => (setup) => eachAnswered(times)(setup) && setup.abusers.tally.closes === 0;
+const hasReconnected = ({ abusers }) => abusers.tally.closes >= 5 * abusers.tally.count;
 
-/** A process may open only so many files, so past `mostCount` a larger scale makes each keep more. */
+/** A process may open only so many files, so past `mostCount` a larger scale gives each client more state instead. */
 const STATE_HOARDERS = { count: 4000, mostCount: 16_000, sends: (factor) => frame("keep", 100 * KB * factor) };
 const keyedFlood = (key) => ({
   count: 100,
   sends: frame("confirm", key.padEnd(1000)),
   times: 100,
-  habit: "keeps-sending",
+  behaviour: "keeps-sending",
 });
 
 /**
- * The abuses, at scale 1. Only `clients` and `isFelt` are required.
+ * The abuses, at scale 1. Only `clients` and `hasTakenEffect` are required.
  *
- * - `clients`: `count` of them each send `sends`, `times` over, and go on by a `habit` from `mob-thread.ts`. With
- *   `mostCount`, `sends` is a function of how many times the count would have passed that, or of 1.
+ * - `clients`: `count` clients each send the frame `sends`, repeated `times` times, and then follow a `behaviour` from
+ *   `abusers-thread.ts`. `mostCount` caps the scaled count. `sends` is then a function of the ratio of wanted to actual clients.
  * - `protocol`: where they connect, if not to `abused`. A quiet client joins them there, unless `isUnserved`.
- * - `secondGateway`: the abuse has one. With `"abused"` the clients connect to it, and with `"idle"` nobody does.
+ * - `secondGateway`: starts a second gateway. With `"abused"` the clients connect to it, and with `"idle"` nobody does.
  * - `env(scale)` and `workerEnv`: settings for every process, and for the first workers.
- * - `prepare(scene)`, `begin(scene)` and `end(scene)`: what is done to the deployment before the clients start, just after,
+ * - `prepare(setup)`, `begin(setup)` and `end(setup)`: what is done to the deployment before the clients start, just after,
  *   and once they have left.
- * - `isFelt(scene)`: the evidence that the abuse took place in full, which it lasts long enough to give.
+ * - `hasTakenEffect(setup)`: whether the abuse has taken place in full. The trial keeps it going until then.
  */
 export const ABUSES = {
   flood: {
-    clients: { count: 250, sends: paddedPing(KB), times: 640, habit: "keeps-sending" },
-    isFelt: eachAnswered(1),
+    clients: { count: 250, sends: paddedPing(KB), times: 640, behaviour: "keeps-sending" },
+    hasTakenEffect: eachAnswered(1),
   },
   "costly-flood": {
-    clients: { count: 1000, sends: frame("spin", 2), times: 100, habit: "keeps-sending" },
-    isFelt: ({ mob }) => mob.tally.replies >= 500,
+    clients: { count: 1000, sends: frame("spin", 2), times: 100, behaviour: "keeps-sending" },
+    hasTakenEffect: ({ abusers }) => abusers.tally.replies >= 500,
   },
   "large-frames": {
-    clients: { count: 100, sends: paddedPing(MB), times: 2, habit: "keeps-sending" },
-    isFelt: ({ mob }) => mob.tally.replies >= mob.tally.count,
+    clients: { count: 100, sends: paddedPing(MB), times: 2, behaviour: "keeps-sending" },
+    hasTakenEffect: ({ abusers }) => abusers.tally.replies >= abusers.tally.count,
   },
   "half-frames": {
     clients: { count: 400, sends: "x".repeat(500 * KB) },
-    isFelt: hasPaused,
+    hasTakenEffect: hasPaused,
   },
   junk: {
-    clients: { count: 10, sends: `{bad\n${paddedPing(8).repeat(20_000)}`, habit: "reconnects" },
-    isFelt: counted("halfsync_refused_bytes_total"),
+    clients: { count: 10, sends: `{bad\n${paddedPing(8).repeat(20_000)}`, behaviour: "reconnects" },
+    hasTakenEffect: isAboveZero("halfsync_refused_bytes_total"),
   },
   churn: {
-    clients: { count: 100, sends: frame("ping"), habit: "reconnects", stayMs: 0 },
-    isFelt: hasReconnected,
+    clients: { count: 100, sends: frame("ping"), behaviour: "reconnects", stayMs: 0 },
+    hasTakenEffect: hasReconnected,
   },
   "non-readers": {
-    clients: { count: 100, sends: frame("fetch", 64 * KB), times: 200, habit: "never-reads" },
-    isFelt: async ({ gateway }) => (await gateway.metric("halfsync_buffered_bytes", '"out"')) > MB,
+    clients: { count: 100, sends: frame("fetch", 64 * KB), times: 200, behaviour: "never-reads" },
+    hasTakenEffect: async ({ gateway }) => (await gateway.metric("halfsync_buffered_bytes", '"out"')) > MB,
   },
   "huge-replies": {
     clients: { count: 500, sends: frame("fetchSlowly", MB) },
-    isFelt: eachAnsweredAndKept(1),
+    hasTakenEffect: eachAnsweredAndKept(1),
   },
   "broadcast-burst": {
     clients: { count: 1000, greeting: frame("join") },
     begin: ({ gateway }) =>
-      Promise.all(Array.from({ length: 10 }, () => visit(gateway, "abused", frame("publish", 64 * KB)))),
-    isFelt: eachAnsweredAndKept(10),
+      Promise.all(Array.from({ length: 10 }, () => requestOnce(gateway, "abused", frame("publish", 64 * KB)))),
+    hasTakenEffect: eachAnsweredAndKept(10),
   },
   "timer-storm": {
     clients: { count: 200, sends: frame("setTimers", 100) },
-    isFelt: eachAnswered(3),
+    hasTakenEffect: eachAnswered(3),
   },
   "large-state": {
     clients: STATE_HOARDERS,
-    isFelt: hasRetried,
+    hasTakenEffect: hasRetried,
   },
   "growing-state": {
-    clients: { count: 200, sends: frame("keep", 500 * KB), habit: "keeps-sending" },
-    isFelt: hasRetried,
+    clients: { count: 200, sends: frame("keep", 500 * KB), behaviour: "keeps-sending" },
+    hasTakenEffect: hasRetried,
   },
   "failing-dependency": {
-    clients: { count: 200, sends: frame("query"), habit: "reconnects", stayMs: 200 },
-    // A few seconds of reconnecting then pass both limits, as a long outage would pass the defaults.
+    clients: { count: 200, sends: frame("query"), behaviour: "reconnects", stayMs: 200 },
+    // With limits this low, a few seconds of reconnecting exceed both, as a long outage would exceed the defaults.
     env: (scale) => ({ HALFSYNC_CONCURRENCY: `${500 * scale}`, HALFSYNC_MAX_CONNECTIONS: `${1000 * scale}` }),
-    isFelt: async (scene) => hasReconnected(scene) && (await hasRetried(scene)),
+    hasTakenEffect: async (setup) => hasReconnected(setup) && (await hasRetried(setup)),
   },
   "parking-burst": {
     protocol: "impatient",
     clients: { count: 1000, sends: frame("query", "x".repeat(200)), times: 300 },
-    isFelt: counted("halfsync_events_parked_total"),
+    hasTakenEffect: isAboveZero("halfsync_events_parked_total"),
   },
   "no-worker": {
     protocol: "optional",
     isUnserved: true,
     workerEnv: { LACKS_OPTIONAL: "1" },
     clients: { count: 250, greeting: null, sends: paddedPing(KB), times: 640 },
-    isFelt: hasPaused,
-    end: ({ deployment, runner }) => deployment.add(runner),
+    hasTakenEffect: hasPaused,
+    end: ({ deployment, workerRole }) => deployment.add(workerRole),
   },
   "no-completer": {
     clients: keyedFlood("order"),
     prepare: ({ deployment }) => Promise.all(deployment.running("completer").map((completer) => completer.stop())),
-    isFelt: ({ mob }) => mob.tally.replies >= 5 * mob.tally.count,
+    hasTakenEffect: ({ abusers }) => abusers.tally.replies >= 5 * abusers.tally.count,
     end: ({ deployment, mode }) => mode === "hsha" && deployment.add("completer"),
   },
   "failing-completions": {
     clients: keyedFlood("needs-database"),
-    isFelt: hasRetried,
+    hasTakenEffect: hasRetried,
   },
   "bad-canary": {
-    clients: { count: 50, sends: frame("ping"), habit: "keeps-sending" },
-    async prepare(scene) {
-      scene.canary = await scene.deployment.add(scene.runner, { IS_BAD_RELEASE: "1" });
+    clients: { count: 50, sends: frame("ping"), behaviour: "keeps-sending" },
+    async prepare(setup) {
+      setup.canary = await setup.deployment.add(setup.workerRole, { IS_BAD_RELEASE: "1" });
     },
-    isFelt: async (scene) => eachAnsweredAndKept(20)(scene) && (await hasRetried(scene)),
+    hasTakenEffect: async (setup) => eachAnsweredAndKept(20)(setup) && (await hasRetried(setup)),
     end: ({ canary }) => canary.stop(),
   },
   "frozen-gateway": {
     secondGateway: "idle",
-    clients: { count: 10, sends: frame("publish", MB), times: 4, habit: "keeps-sending" },
+    clients: { count: 10, sends: frame("publish", MB), times: 4, behaviour: "keeps-sending" },
     prepare: ({ secondGateway }) => secondGateway.signal("SIGSTOP"),
-    isFelt: ({ mob }) => mob.tally.replies > 0,
+    hasTakenEffect: ({ abusers }) => abusers.tally.replies > 0,
     end: ({ secondGateway }) => secondGateway.signal("SIGCONT"),
   },
   "dead-gateway": {
     secondGateway: "abused",
     clients: { count: 1000, sends: frame("fetchSlowly", 100 * KB) },
-    async begin({ secondGateway, mob }) {
-      const hasRead = async () => (await secondGateway.metric("halfsync_frames_received_total")) >= 2 * mob.tally.count;
+    async begin({ secondGateway, abusers }) {
+      const hasRead = async () =>
+        (await secondGateway.metric("halfsync_frames_received_total")) >= 2 * abusers.tally.count;
       await secondGateway.until("it has read the requests", hasRead);
       await secondGateway.kill();
     },
-    isFelt: ({ mob }) => mob.tally.closes === mob.tally.count,
+    hasTakenEffect: ({ abusers }) => abusers.tally.closes === abusers.tally.count,
   },
   "dead-gateway-with-state": {
     secondGateway: "abused",
     clients: STATE_HOARDERS,
-    async begin(scene) {
-      await scene.secondGateway.until("state fills its share", () => hasRetried(scene));
-      await scene.secondGateway.kill();
+    async begin(setup) {
+      await setup.secondGateway.until("state fills its share", () => hasRetried(setup));
+      await setup.secondGateway.kill();
     },
-    isFelt: ({ deployment }) => deployment.logs.some(({ saving }) => saving),
+    hasTakenEffect: ({ deployment }) => deployment.logs.some(({ saving }) => saving),
   },
 };

@@ -4,7 +4,7 @@ const SAMPLE_MS = 50;
 /** A process that passes this is killed, so that a broken bound does not take the machine with it. */
 const CAP_BYTES = 3 * 2 ** 30;
 
-/** Unlike a metric, this answers for a process that is frozen or busy. One that has just ended takes nothing. */
+/** Unlike a metric, this works for a process that is frozen or busy. A process that has just ended counts as 0. */
 function sizeOf({ pid }) {
   try {
     return residentBytes(pid) || 0;

@@ -6,7 +6,7 @@ import { runTrial } from "./trial.ts";
 
 const MiB = 2 ** 20;
 
-/** The abuses are small, and so are the limits that they press on. Time is allowed for a machine that is busy. */
+/** Abuses and limits are both scaled down. The time to recover is generous, since the machine may be busy. */
 const SMALL = {
   scale: 0.2,
   maxmemory: 32 * MiB,
@@ -16,7 +16,7 @@ const SMALL = {
   recoveryMs: 30_000,
 };
 
-/** Scaling leaves each item at a megabyte or so, and what those take in transit does not shrink with the limits. */
+/** These abuses move items of about a megabyte at any scale, so they need more memory for data in transit. */
 const LARGER = {
   "growing-state": { scale: 0.4, maxmemory: 64 * MiB },
   "huge-replies": { budget: 32 * MiB },
@@ -26,7 +26,7 @@ const LARGER = {
 const { skip } = process.platform === "linux" ? needs("redis-server") : { skip: "left out: needs Linux's /proc" };
 
 describe("quiet clients are answered, memory is bounded, and all recovers", { skip, concurrency: 3 }, () => {
-  // The modes differ only in how a job is taken, so here they take turns. `npm run overload` runs each abuse in both.
+  // The modes differ only in how a job is taken, so the abuses alternate between them. `npm run overload` runs each abuse in both.
   for (const [index, [name, abuse]] of Object.entries(ABUSES).entries()) {
     const mode = index % 2 === 0 ? "hsha" : "lf";
     test(`${mode}: ${name}`, async (t) => {

@@ -17,7 +17,7 @@ export function queryDatabase() {
 
 const filler = (size) => "x".repeat(isAbuseOn() ? size : 1);
 
-/** What a verb does. What it returns is the reply. */
+/** A verb's return value is the reply, and "ok" if it has none. */
 const VERBS = {
   ping() {},
   spin(_conn, ms) {

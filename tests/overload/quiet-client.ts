@@ -10,8 +10,8 @@ async function exchange(client, request, timeoutMs?) {
   assert.equal(await client.next(timeoutMs), '"ok"');
 }
 
-/** Connects, has one frame answered, and leaves. */
-export async function visit(gateway, protocol, request = frame("ping"), timeoutMs?) {
+/** Connects, has one frame answered, and disconnects. */
+export async function requestOnce(gateway, protocol, request = frame("ping"), timeoutMs?) {
   const client = await LineClient.connect(gateway.port(protocol));
   try {
     await exchange(client, request, timeoutMs);

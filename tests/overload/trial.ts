@@ -3,54 +3,54 @@ import { busyKeys, redisFigure, storedSessions } from "../harness/keys.ts";
 import { until } from "../harness/until.ts";
 import { frame } from "./frames.ts";
 import { MemoryWatch } from "./memory.ts";
-import { visit } from "./quiet-client.ts";
-import { setScene } from "./scene.ts";
+import { requestOnce } from "./quiet-client.ts";
+import { setUpTrial } from "./setup.ts";
 
 /** Garbage waits for its collection, so a process may grow by this many times its budget. */
 const SLACK = 3;
 /** Budgets, in multiples of HALFSYNC_MAX_BUFFERED_BYTES. A gateway has one for input and one for output. */
 const BUDGETS = { gateway: 2, worker: 4 };
 /** How long a trial waits for an answer or for recovery, before it gives up. */
-const PATIENCE_MS = 30_000;
-/** Looking for recovery costs the deployment some work, so it is not done too often. */
-const LOOK_MS = 200;
+const TIMEOUT_MS = 30_000;
+/** Each poll costs the deployment some work, so polls are spaced out. */
+const POLL_MS = 200;
 
 export const toMiB = (bytes) => Math.round(bytes / 2 ** 20);
 
 /**
  * Runs one abuse on a deployment of its own. Returns the figures, and in `problems` each rule that was broken.
  *
- * The abuse lasts `durationMs`. If `mustServe`, it goes on until it has been felt and the quiet clients have been answered
- * in spite of it. All must be normal `recoveryMs` after its end.
+ * The abuse lasts `durationMs`. If `mustServe`, it goes on until it has taken effect and the quiet clients have been
+ * answered in spite of it. The deployment must be back to normal within `recoveryMs` of its end.
  */
 export async function runTrial(scope, abuse, options) {
-  const scene = await setScene(scope, abuse, options);
-  const { deployment, flag, mob, quiet } = scene;
+  const setup = await setUpTrial(scope, abuse, options);
+  const { deployment, flag, abusers, quiet } = setup;
   const problems = [];
   const attempt = (what, step) => step().catch((error) => void problems.push(`${what}: ${error.message}`));
 
-  await abuse.prepare?.(scene);
+  await abuse.prepare?.(setup);
   const started = () => deployment.processes.filter(({ logs }) => logs.some(({ msg }) => msg === "ready"));
   const memory = new MemoryWatch(() => [deployment.redis.child, ...started()].filter(({ hasExited }) => !hasExited));
   scope.after(() => memory.stop());
 
   flag.raise();
-  mob.start();
+  abusers.start();
   for (const client of Object.values(quiet)) client.start();
-  await attempt("the abuse", () => Promise.all([abuse.begin?.(scene), sleep(options.durationMs)]));
+  await attempt("the abuse", () => Promise.all([abuse.begin?.(setup), sleep(options.durationMs)]));
   if (options.mustServe) {
     await attempt("the abuse", () =>
-      lookUntil(
-        () => `its evidence, at ${JSON.stringify(mob.tally)}`,
-        () => abuse.isFelt(scene),
+      pollUntil(
+        () => `it to take effect, at ${JSON.stringify(abusers.tally)}`,
+        () => abuse.hasTakenEffect(setup),
       ),
     );
-    await attempt("during the abuse", () => assertServes(scene));
+    await attempt("during the abuse", () => assertServes(setup));
   }
-  await mob.leave();
+  await abusers.leave();
   flag.lower();
 
-  const recoveryMs = await attempt("after the abuse", () => timeRecovery(scene, abuse));
+  const recoveryMs = await attempt("after the abuse", () => timeRecovery(setup, abuse));
   if (recoveryMs > options.recoveryMs) problems.push(`recovery took ${Math.round(recoveryMs)} ms`);
   for (const [name, { error }] of Object.entries(quiet)) {
     if (error) problems.push(`the quiet client on the ${name} protocol: ${error.message}`);
@@ -62,27 +62,27 @@ export async function runTrial(scope, abuse, options) {
   return { same: quiet.same?.figures, other: quiet.other.figures, bounds, recoveryMs, problems };
 }
 
-const lookUntil = (what, condition) =>
-  until(what, async () => (await condition()) || sleep(LOOK_MS, false), PATIENCE_MS);
+const pollUntil = (what, condition) =>
+  until(what, async () => (await condition()) || sleep(POLL_MS, false), TIMEOUT_MS);
 
-/** Each quiet client is answered for a ping that it has yet to send, and so is a newcomer to the other protocol. */
+/** Each quiet client is answered for a ping that it has yet to send, and so is a new client of the other protocol. */
 function assertServes({ gateway, quiet }) {
   const answers = Object.entries(quiet).map(([name, { waitsMs }]) => {
     const enough = waitsMs.length + 2;
-    return until(`an answer on the ${name} protocol`, () => waitsMs.length >= enough, PATIENCE_MS);
+    return until(`an answer on the ${name} protocol`, () => waitsMs.length >= enough, TIMEOUT_MS);
   });
-  return Promise.all([...answers, visit(gateway, "other")]);
+  return Promise.all([...answers, requestOnce(gateway, "other")]);
 }
 
-/** Normal means that every abuser has had its close, that no job is left, and that a newcomer can store state again. */
-async function timeRecovery(scene, abuse) {
-  const { deployment, gateway, protocol, quiet } = scene;
+/** Normal means that every abuser has had its close, that no job is left, and that a new client can store state again. */
+async function timeRecovery(setup, abuse) {
+  const { deployment, gateway, protocol, quiet } = setup;
   const endedAt = performance.now();
   const clients = Object.values(quiet);
-  await abuse.end?.(scene);
+  await abuse.end?.(setup);
 
   let left;
-  await lookUntil(
+  await pollUntil(
     () => `the abusers' closes, at ${JSON.stringify(left)}`,
     async () => {
       left = { connections: await gateway.metric("halfsync_connections"), sessions: await storedSessions(deployment) };
@@ -90,14 +90,14 @@ async function timeRecovery(scene, abuse) {
     },
   );
   await Promise.all(clients.map((client) => client.stop()));
-  await lookUntil(
+  await pollUntil(
     () => `the queues to empty of ${left.length} keys, such as ${left.slice(0, 3)}`,
     async () => {
       left = (await busyKeys(deployment)).filter((key) => /^(input|completions)-/.test(key));
       return left.length === 0;
     },
   );
-  await visit(gateway, protocol, frame("keep", 100_000));
+  await requestOnce(gateway, protocol, frame("keep", 100_000));
   return performance.now() - endedAt;
 }
 

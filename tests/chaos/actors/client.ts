@@ -6,21 +6,21 @@ export class ActorClient {
   id;
   sent = 0;
   answered = 0;
-  /** Its gateway was harmed, or a newer login replaces it, so it may be dropped. */
+  /** Its gateway was disrupted, or a newer login replaces it, so it may be dropped. */
   isExcused = false;
   isLeaving = false;
   hasEnded = false;
   #ended = Promise.withResolvers();
   ended = this.#ended.promise;
   #socket;
-  #history;
+  #checker;
   #login;
   #onMail;
   #lastSaid;
 
-  /** It does not wait for the attach, so its first orders arrive in the same run as its login. */
-  constructor(port, login, history, onMail) {
-    this.#history = history;
+  /** It does not wait for the attach, so its first commands arrive in the same run as its login. */
+  constructor(port, login, checker, onMail) {
+    this.#checker = checker;
     this.#login = login;
     this.#onMail = onMail;
     this.#socket = connectLines(
@@ -35,9 +35,9 @@ export class ActorClient {
     return `${this.id ?? "a connection"} of ${this.#login.name}`;
   }
 
-  send(orders) {
+  send(commands) {
     if (this.isLeaving || this.hasEnded) return;
-    this.#socket.write(orders.map((order) => `${JSON.stringify([++this.sent, order])}\n`).join(""));
+    this.#socket.write(commands.map((command) => `${JSON.stringify([++this.sent, command])}\n`).join(""));
   }
 
   /** Closes its own side. It is still owed every reply. */
@@ -56,21 +56,21 @@ export class ActorClient {
     else if (kind === "reply") this.#onReply(value);
     else if (kind === "said") this.#onSaid(value);
     else if (kind === "mail") this.#onMail(value);
-    else this.#history.breach("once", `${this.#name} got "${kind} ${value}"`);
+    else this.#checker.breach("once", `${this.#name} got "${kind} ${value}"`);
   }
 
   #onReply(number) {
     if (number !== this.answered + 1) {
-      this.#history.breach("actor", `${this.#name} got reply ${number} after ${this.answered}`);
+      this.#checker.breach("actor", `${this.#name} got reply ${number} after ${this.answered}`);
     }
     this.answered = number;
-    this.#history.totals.frames++;
+    this.#checker.totals.frames++;
   }
 
   /** A member hears all that its actor says from its attach on. Once it has half-closed, it is offline to others. */
   #onSaid(number) {
     if (this.isLeaving ? number <= this.#lastSaid : number !== this.#lastSaid + 1) {
-      this.#history.breach("actor", `${this.#name} heard message ${number} after ${this.#lastSaid}`);
+      this.#checker.breach("actor", `${this.#name} heard message ${number} after ${this.#lastSaid}`);
     }
     this.#lastSaid = number;
   }
@@ -79,9 +79,9 @@ export class ActorClient {
     this.hasEnded = true;
     this.#ended.resolve();
     if (this.isExcused) return;
-    if (!this.isLeaving) this.#history.breach("disposable", `${this.#name} was dropped`);
+    if (!this.isLeaving) this.#checker.breach("disposable", `${this.#name} was dropped`);
     else if (this.answered < this.sent) {
-      this.#history.breach("kept", `${this.#name} ended with ${this.answered} of ${this.sent} replies`);
+      this.#checker.breach("kept", `${this.#name} ended with ${this.answered} of ${this.sent} replies`);
     }
   }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { now } from "../witness.ts";
-import { ACTORS } from "./orders.ts";
+import { now } from "../observer.ts";
+import { ACTORS } from "./commands.ts";
 
 const TICK_MS = 100;
 const CALLS_PER_TICK = 4;
@@ -11,20 +11,20 @@ const EXCUSES = ["HS_REDIS_UNAVAILABLE", "HS_NO_ANSWER", "HS_FULL"];
 /** A program outside that posts and delivers through `connect(app)`, without waiting for one call before the next. */
 export class Outsider {
   #client;
-  #history;
-  #journal;
+  #checker;
+  #actorChecker;
   #calls = new Set();
   #made = 0;
 
-  constructor(cluster, history, journal) {
+  constructor(cluster, checker, actorChecker) {
     this.#client = cluster.connectOutside("actors");
-    this.#history = history;
-    this.#journal = journal;
+    this.#checker = checker;
+    this.#actorChecker = actorChecker;
   }
 
-  async run(random, orders, isStopping) {
+  async run(random, commands, isStopping) {
     while (!isStopping()) {
-      for (let left = CALLS_PER_TICK; left > 0 && this.#calls.size < MOST_CALLS; left--) this.#call(random, orders);
+      for (let left = CALLS_PER_TICK; left > 0 && this.#calls.size < MOST_CALLS; left--) this.#call(random, commands);
       await sleep(TICK_MS);
     }
     await Promise.all(this.#calls);
@@ -38,24 +38,24 @@ export class Outsider {
     return this.#client.close();
   }
 
-  #call(random, orders) {
+  #call(random, commands) {
     const [name, id] = [random.pick(ACTORS), `outside.${++this.#made}`];
-    const [actor, ledger] = [this.#client.to({ actor: name }), this.#journal.ledgerOf(name)];
-    if (random.oneIn(4) && orders.hasRoom(name)) {
-      const ttlMs = orders.ttlFor(name);
-      const expected = ledger.expectDelivery(id, "outside", now(), ttlMs);
+    const [actor, expectations] = [this.#client.to({ actor: name }), this.#actorChecker.expectationsOf(name)];
+    if (random.oneIn(4) && commands.hasRoom(name)) {
+      const ttlMs = commands.ttlFor(name);
+      const expected = expectations.expectDelivery(id, "outside", now(), ttlMs);
       return this.#follow(expected, actor.deliver(["mail", id], { id, ttlMs: ttlMs ?? Infinity }));
     }
-    const expected = ledger.expectPost(id, "outside");
-    this.#follow(expected, actor.post({ id, order: orders.next(name) }, { wait: random.oneIn(3) }));
+    const expected = expectations.expectPost(id, "outside");
+    this.#follow(expected, actor.post({ id, command: commands.next(name) }, { wait: random.oneIn(3) }));
   }
 
   #follow(expected, promise) {
     const call = promise
       .catch((error) => {
         expected.isOptional = true;
-        this.#history.count("refusedCalls");
-        if (!EXCUSES.includes(error.code)) this.#history.breach("actor", `a call from outside failed: ${error.stack}`);
+        this.#checker.count("refusedCalls");
+        if (!EXCUSES.includes(error.code)) this.#checker.breach("actor", `a call from outside failed: ${error.stack}`);
       })
       .finally(() => this.#calls.delete(call));
     this.#calls.add(call);

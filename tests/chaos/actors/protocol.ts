@@ -1,14 +1,14 @@
-// Every callback of an actor is one numbered step, which it reports to the witness. A step may carry out one order.
+// Every callback of an actor is one numbered step, which it reports to the observer. A step may carry out one command.
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineProtocol, jsonLines } from "halfsync";
-import { now, WITNESS } from "../witness.ts";
-import { WINDOW } from "./ledger.ts";
+import { now, OBSERVER } from "../observer.ts";
+import { WINDOW } from "./expectations.ts";
 
 /** Each gets the actor, where its posts come from, and an id that no other step has. */
-const ORDERS = {
+const COMMANDS = {
   count() {},
   say: ({ actor }) => actor.to({ actor: actor.name }).send(["said", ++actor.state.said]),
-  post: ({ sender, id }, target, order) => sender.to({ actor: target }).post({ id, order }),
+  post: ({ sender, id }, target, command) => sender.to({ actor: target }).post({ id, command }),
   set: ({ actor }, name, ms) => actor.setTimer(name, ms),
   clear: ({ actor }, name) => actor.clearTimer(name),
   keep: ({ actor, id }, ttlMs) => actor.deliver(["mail", id], { id, ttlMs: ttlMs ?? Infinity }),
@@ -25,18 +25,18 @@ const ORDERS = {
 };
 
 /** Some steps await between reading the state and writing it, and some fail after they have done all their work. */
-function step(actor, frame, cause, order = ["count"], sender = actor) {
+function step(actor, frame, cause, command = ["count"], sender = actor) {
   const startedAt = now();
   const number = actor.state.steps + 1;
   const finish = () => {
-    const [verb, ...values] = order;
-    const isGhost = frame.attempt === 1 && startedAt % 101 === 0;
+    const [verb, ...values] = command;
+    const isFailing = frame.attempt === 1 && startedAt % 101 === 0;
     actor.state.steps = number;
-    ORDERS[verb]({ actor, sender, id: `${actor.name}.${number}` }, ...values);
+    COMMANDS[verb]({ actor, sender, id: `${actor.name}.${number}` }, ...values);
     const { name, connections } = actor;
-    const entry = { name, number, startedAt, endedAt: now(), connections, cause, order, isGhost };
-    actor.to(WITNESS).send(`step ${JSON.stringify(entry)}`);
-    if (isGhost) throw new Error("The first attempt fails.");
+    const entry = { name, number, startedAt, endedAt: now(), connections, cause, command, isFailing };
+    actor.to(OBSERVER).send(`step ${JSON.stringify(entry)}`);
+    if (isFailing) throw new Error("The first attempt fails.");
     return number;
   };
   return startedAt % 23 === 0 ? sleep(startedAt % 20).then(finish) : finish();
@@ -50,7 +50,7 @@ export const actors = defineProtocol({
   actor: {
     state: () => ({ steps: 0, said: 0 }),
     mailbox: { window: WINDOW, ackTimeoutMs: 400 },
-    onMessage: (actor, { id, order }, frame) => step(actor, frame, ["message", id], order),
+    onMessage: (actor, { id, command }, frame) => step(actor, frame, ["message", id], command),
     onTimer: (actor, name, frame) => step(actor, frame, ["timer", name], name === "loud" ? ["say"] : undefined),
     onSettled: (actor, { id, outcome, timesSent }, frame) => step(actor, frame, ["settled", id, outcome, timesSent]),
   },
@@ -58,13 +58,13 @@ export const actors = defineProtocol({
     conn.send(["attached", conn.id, conn.actor.state.said]);
     return step(conn.actor, frame, ["attach", conn.id, conn.state.login]);
   },
-  onFrame(conn, [number, order], frame) {
+  onFrame(conn, [number, command], frame) {
     if (number === 0) {
-      conn.state.login = order;
-      return conn.attach(order.name, { exclusive: order.isExclusive });
+      conn.state.login = command;
+      return conn.attach(command.name, { exclusive: command.isExclusive });
     }
     conn.send(["reply", number]);
-    return step(conn.actor, frame, ["frame", conn.id, number], order, conn);
+    return step(conn.actor, frame, ["frame", conn.id, number], command, conn);
   },
   onClose: (conn, reason, frame) => conn.actor && step(conn.actor, frame, ["close", conn.id, reason]),
 });

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Random } from "../random.ts";
+import { ActorChecker } from "./checker.ts";
 import { ActorClient } from "./client.ts";
-import { Journal } from "./journal.ts";
-import { DEVICES, Orders, ROOMS } from "./orders.ts";
+import { Commands, DEVICES, ROOMS } from "./commands.ts";
 import { Outsider } from "./outsider.ts";
 
 const MEMBERS_PER_ROOM = 4;
@@ -10,42 +10,42 @@ const TICK_MS = 200;
 /** The part of the run's rate that goes to actors. Each of their frames leads to further steps. */
 const SHARE_OF_RATE = 0.1;
 const BURSTS_AHEAD = 10;
-const LONGEST_STAY = 12;
+const MOST_TICKS_CONNECTED = 12;
 
 /** Devices and members of rooms that hop between gateways, and a program outside. */
 export class ActorTraffic {
   #cluster;
-  #history;
-  #journal;
+  #checker;
+  #actorChecker;
   #outsider;
   #clients = new Set();
   #running;
-  /** When it is `draining`, clients give no orders, and come only while there is something to ack. */
+  /** When it is `draining`, clients give no commands, and come only while there is something to ack. */
   #phase = "busy";
 
-  constructor(cluster, history, { seed, rate }) {
+  constructor(cluster, checker, { seed, rate }) {
     this.#cluster = cluster;
-    this.#history = history;
-    this.#journal = new Journal(history);
-    this.#outsider = new Outsider(cluster, history, this.#journal);
+    this.#checker = checker;
+    this.#actorChecker = new ActorChecker(checker);
+    this.#outsider = new Outsider(cluster, checker, this.#actorChecker);
     const seats = [...DEVICES, ...ROOMS.flatMap((room) => Array(MEMBERS_PER_ROOM).fill(room))];
     const burst = Math.ceil((SHARE_OF_RATE * rate * TICK_MS) / 1000 / seats.length);
     const outside = new Random(seed, "outsider");
     this.#running = [
-      this.#outsider.run(outside, new Orders(outside, this.#journal), () => this.#phase !== "busy"),
+      this.#outsider.run(outside, new Commands(outside, this.#actorChecker), () => this.#phase !== "busy"),
       ...seats.map((name, seat) => this.#fillSeat(name, new Random(seed, `actor seat ${seat}`), burst)),
     ];
   }
 
   get progress() {
-    return this.#history.totals.steps;
+    return this.#checker.totals.steps;
   }
 
   get owed() {
     return [
-      ...this.#journal.owed,
+      ...this.#actorChecker.owed,
       ...[...this.#clients].map(({ id, answered, sent }) => ["kept", `${id} is stuck at ${answered}/${sent}`]),
-      ...this.#journal.unclosed.map((id) => ["close", `${id} never got its close`]),
+      ...this.#actorChecker.unclosed.map((id) => ["close", `${id} never got its close`]),
     ];
   }
 
@@ -66,20 +66,20 @@ export class ActorTraffic {
   }
 
   async #fillSeat(name, random, burst) {
-    const orders = new Orders(random, this.#journal);
+    const commands = new Commands(random, this.#actorChecker);
     const isExclusive = DEVICES.includes(name);
     let previous;
-    for (let visit = 1; this.#phase !== "over"; visit++) {
+    for (let sequence = 1; this.#phase !== "over"; sequence++) {
       await sleep(random.between(0, TICK_MS));
-      if (this.#phase === "draining" && this.#journal.ledgerOf(name).owed.length === 0) {
+      if (this.#phase === "draining" && this.#actorChecker.expectationsOf(name).owed.length === 0) {
         if (previous && !previous.isLeaving) previous.leave();
         continue;
       }
       const gateway = random.pick(this.#cluster.slots.gateway);
-      if (gateway.isHarmed || this.#phase === "over") continue;
+      if (gateway.isDisrupted || this.#phase === "over") continue;
       if (previous && isExclusive) previous.isExcused = true;
-      const client = this.#connect(gateway, { name, isExclusive, visit }, random);
-      await this.#stay(client, random.between(1, LONGEST_STAY), burst, () => orders.next(name));
+      const client = this.#connect(gateway, { name, isExclusive, sequence }, random);
+      await this.#useConnection(client, random.between(1, MOST_TICKS_CONNECTED), burst, () => commands.next(name));
       // Half the time a device leaves its old connection open, as one does that has lost its network.
       if (!isExclusive || random.oneIn(2)) client.leave();
       previous = client;
@@ -89,7 +89,7 @@ export class ActorTraffic {
   #connect(gateway, login, random) {
     // An offer that is ignored must be made again.
     const onMail = (id) => random.oneIn(8) || client.send([["ack", id]]);
-    const client = new ActorClient(gateway.process.port("actors"), login, this.#history, onMail);
+    const client = new ActorClient(gateway.process.port("actors"), login, this.#checker, onMail);
     for (const clients of [this.#clients, gateway.clients]) clients.add(client);
     void client.ended.then(() => {
       for (const clients of [this.#clients, gateway.clients]) clients.delete(client);
@@ -98,10 +98,10 @@ export class ActorTraffic {
   }
 
   /** Returns just after a burst, so that the next login meets frames in flight. By then this one has attached or ended. */
-  async #stay(client, bursts, burst, nextOrder) {
+  async #useConnection(client, bursts, burst, nextCommand) {
     for (let left = bursts; !client.hasEnded; left--) {
-      const mayOrder = this.#phase === "busy" && client.sent - client.answered <= BURSTS_AHEAD * burst;
-      if (mayOrder) client.send(Array.from({ length: burst }, nextOrder));
+      const maySend = this.#phase === "busy" && client.sent - client.answered <= BURSTS_AHEAD * burst;
+      if (maySend) client.send(Array.from({ length: burst }, nextCommand));
       if (left <= 0 && client.id) return;
       await sleep(TICK_MS);
     }

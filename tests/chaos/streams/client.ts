@@ -2,7 +2,7 @@ import { connectLines } from "../line-socket.ts";
 
 /** One connection of a follower. It runs one task at a time, and checks that task's tokens. */
 export class StreamClient {
-  /** Its gateway was harmed, so it may be dropped. */
+  /** Its gateway was disrupted, so it may be dropped. */
   isExcused = false;
   hasEnded = false;
   hasJoined = false;
@@ -10,11 +10,11 @@ export class StreamClient {
   task;
   #socket;
   #follower;
-  #history;
+  #checker;
 
-  constructor(port, follower, history) {
+  constructor(port, follower, checker) {
     this.#follower = follower;
-    this.#history = history;
+    this.#checker = checker;
     this.#socket = connectLines(
       port,
       (line) => this.hasEnded || this.#onMessage(...JSON.parse(line)),
@@ -54,26 +54,26 @@ export class StreamClient {
 
   #onToken(number, attempt) {
     const { task } = this;
-    if (!task || task.isCancelled) return this.#history.breach("task", `token ${number} came after its task's end`);
-    if (number !== task.received + 1) this.#history.breach("task", `token ${number} came after ${task.received}`);
-    if (attempt !== task.attempt) this.#history.count("taskRestarts");
+    if (!task || task.isCancelled) return this.#checker.breach("task", `token ${number} came after its task's end`);
+    if (number !== task.received + 1) this.#checker.breach("task", `token ${number} came after ${task.received}`);
+    if (attempt !== task.attempt) this.#checker.count("taskRestarts");
     Object.assign(task, { received: number, attempt });
-    this.#history.count("tokens");
+    this.#checker.count("tokens");
   }
 
   #onTaskEnd(outcome) {
     const { task } = this;
     this.task = undefined;
-    if (!task) return this.#history.breach("task", `a task ended twice, as ${outcome}`);
+    if (!task) return this.#checker.breach("task", `a task ended twice, as ${outcome}`);
     const isCancelled = outcome === "cancelled" && (task.mayBeCancelled || this.isExcused);
     if (!isCancelled && !(outcome === "done" && task.received === task.tokens)) {
-      this.#history.breach("task", `a task ended as ${outcome} after ${task.received} of ${task.tokens} tokens`);
+      this.#checker.breach("task", `a task ended as ${outcome} after ${task.received} of ${task.tokens} tokens`);
     }
-    this.#history.count("tasks");
+    this.#checker.count("tasks");
   }
 
   #onEnd() {
     this.hasEnded = true;
-    if (!this.isExcused) this.#history.breach("disposable", "a follower was dropped");
+    if (!this.isExcused) this.#checker.breach("disposable", "a follower was dropped");
   }
 }

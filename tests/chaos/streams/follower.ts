@@ -5,19 +5,19 @@ export class Follower {
   /** The number of the last message that it got, or 0. */
   position = 0;
   #feed;
-  #history;
+  #checker;
   #isInGap = false;
 
-  constructor(feed, history) {
+  constructor(feed, checker) {
     this.#feed = feed;
-    this.#history = history;
+    this.#checker = checker;
   }
 
   /** Returns the id to resume from. Going back makes a replay longer, or asks for what is no longer kept. */
   resume(stepsBack) {
     if (this.position > stepsBack) this.position -= stepsBack;
     this.#isInGap = false;
-    if (this.position > 0) this.#history.count("resumes");
+    if (this.position > 0) this.#checker.count("resumes");
     return this.position;
   }
 
@@ -28,12 +28,12 @@ export class Follower {
 
   onGap() {
     this.#isInGap = true;
-    this.#history.count("gaps");
+    this.#checker.count("gaps");
   }
 
   onNews(number) {
     const [feed, { position }] = [this.#feed, this];
-    const breach = (what) => this.#history.breach("resume", `a follower of ${feed.name} ${what}`);
+    const breach = (what) => this.#checker.breach("resume", `a follower of ${feed.name} ${what}`);
     feed.newest = Math.max(feed.newest, number);
     if (this.#isInGap && feed.newest - position <= HISTORY_SIZE) {
       breach(`was told of a gap after ${position}, though the feed has only reached ${feed.newest}`);
@@ -42,6 +42,6 @@ export class Follower {
     if (!isNext) breach(`got message ${number} after ${position}`);
     this.position = number;
     this.#isInGap = false;
-    this.#history.count("news");
+    this.#checker.count("news");
   }
 }

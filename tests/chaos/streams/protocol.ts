@@ -1,7 +1,7 @@
 // Feeds are actors that number what they send to a group. Each connection follows one, and has a task stream it tokens.
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineProtocol, jsonLines } from "halfsync";
-import { now } from "../witness.ts";
+import { now } from "../observer.ts";
 import { HISTORY_SIZE } from "./follower.ts";
 
 const FEED_TICK_MS = 100;

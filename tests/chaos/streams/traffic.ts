@@ -6,13 +6,13 @@ import { Follower, HISTORY_SIZE } from "./follower.ts";
 const FEEDS = 2;
 const SEATS = 6;
 const TICK_MS = 200;
-const LONGEST_STAY = 15;
+const MOST_TICKS_CONNECTED = 15;
 const MOST_TOKENS = 30;
 
 /** Followers that drop their connection and resume on any gateway, and the tasks that they start meanwhile. */
 export class StreamTraffic {
   #cluster;
-  #history;
+  #checker;
   #outside;
   /** A feed's `last` is known once it has been stopped. */
   #feeds = Array.from({ length: FEEDS }, (_, index) => ({ name: `feed-${index}`, newest: 0, last: undefined }));
@@ -20,9 +20,9 @@ export class StreamTraffic {
   #running;
   #phase = "busy";
 
-  constructor(cluster, history, { seed }) {
+  constructor(cluster, checker, { seed }) {
     this.#cluster = cluster;
-    this.#history = history;
+    this.#checker = checker;
     this.#outside = cluster.connectOutside("streams");
     this.#running = [
       ...this.#feeds.map((feed) => this.#runFeed(feed)),
@@ -33,7 +33,7 @@ export class StreamTraffic {
   }
 
   get progress() {
-    return this.#history.totals.tokens ?? 0;
+    return this.#checker.totals.tokens ?? 0;
   }
 
   get owed() {
@@ -73,19 +73,19 @@ export class StreamTraffic {
 
   /** In the end, a follower must have had its feed's last message. */
   async #fillSeat(feed, random) {
-    const seat = { feed, follower: new Follower(feed, this.#history), client: undefined };
+    const seat = { feed, follower: new Follower(feed, this.#checker), client: undefined };
     const { follower } = seat;
     this.#seats.add(seat);
-    const isThrough = () => feed.last !== undefined && !follower.isOwed(feed.last);
-    while (this.#phase !== "over" && !isThrough()) {
+    const isCaughtUp = () => feed.last !== undefined && !follower.isOwed(feed.last);
+    while (this.#phase !== "over" && !isCaughtUp()) {
       await sleep(random.between(0, 5 * TICK_MS));
       const gateway = random.pick(this.#cluster.slots.gateway);
-      if (gateway.isHarmed) continue;
-      const client = new StreamClient(gateway.process.port("streams"), follower, this.#history);
+      if (gateway.isDisrupted) continue;
+      const client = new StreamClient(gateway.process.port("streams"), follower, this.#checker);
       seat.client = client;
       gateway.clients.add(client);
       client.send("follow", feed.name, follower.resume(random.oneIn(4) ? random.between(0, 2 * HISTORY_SIZE) : 0));
-      await this.#stay(client, random, isThrough);
+      await this.#useConnection(client, random, isCaughtUp);
       client.destroy();
       gateway.clients.delete(client);
     }
@@ -93,12 +93,12 @@ export class StreamTraffic {
   }
 
   /** Most clients wait for the end of their last task. The others leave it running. */
-  async #stay(client, random, isThrough) {
-    const isPatient = !random.oneIn(4);
-    for (let left = random.between(1, LONGEST_STAY); !client.hasEnded && this.#phase !== "over"; left--) {
+  async #useConnection(client, random, isCaughtUp) {
+    const waitsForTask = !random.oneIn(4);
+    for (let left = random.between(1, MOST_TICKS_CONNECTED); !client.hasEnded && this.#phase !== "over"; left--) {
       const isBusy = this.#phase === "busy";
-      const wantsToGo = isBusy ? left <= 0 && client.hasJoined : isThrough();
-      if (wantsToGo && !(isPatient && client.task)) return;
+      const wantsToGo = isBusy ? left <= 0 && client.hasJoined : isCaughtUp();
+      if (wantsToGo && !(waitsForTask && client.task)) return;
       if (!client.task && isBusy && left > 0) client.startTask(random.between(1, MOST_TOKENS));
       else if (client.task && left > 0 && random.oneIn(15)) client.cancelTask();
       await sleep(TICK_MS);

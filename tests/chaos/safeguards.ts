@@ -21,9 +21,9 @@ export function copyWithout(safeguard, folder) {
     cpSync(join(ROOT, path), join(folder, path), { recursive: true, verbatimSymlinks: true });
   }
   linkModules(folder);
-  const [file, line, standIn] = SAFEGUARDS[safeguard];
+  const [file, line, replacement] = SAFEGUARDS[safeguard];
   const source = readFileSync(join(folder, file), "utf8");
-  assert.match(source, line, `${file} has changed; tell sabotage.ts where the ${safeguard} is`);
-  writeFileSync(join(folder, file), source.replace(line, standIn));
+  assert.match(source, line, `${file} has changed; tell safeguards.ts where the ${safeguard} is`);
+  writeFileSync(join(folder, file), source.replace(line, replacement));
   return join(folder, "tests/chaos/main.ts");
 }

@@ -8,12 +8,12 @@ const RECONNECT_MS = 10;
 const REPORT_MS = 50;
 const NEWLINE = 10;
 
-const { port, count, greeting = frame("ping"), sends = "", times = 1, habit = "waits", stayMs } = workerData;
+const { port, count, greeting = frame("ping"), sends = "", times = 1, behaviour = "waits", stayMs } = workerData;
 const [oneFrame, upload] = [Buffer.from(sends), Buffer.from(sends.repeat(times))];
 const readBuffer = Buffer.alloc(2 ** 16);
 
 /** How a client goes on, once it has sent its upload. */
-const HABITS = {
+const BEHAVIOURS = {
   waits: {},
   "never-reads": { onStart: ({ socket }) => socket.pause() },
   /** Sends a frame for each reply, so that it stays a whole upload ahead. */
@@ -24,7 +24,7 @@ const HABITS = {
     onClose: (client) => setTimeout(() => client.reconnect(), RECONNECT_MS),
   },
 };
-const { onStart, onReplies, onClose } = HABITS[habit];
+const { onStart, onReplies, onClose } = BEHAVIOURS[behaviour];
 
 class Abuser {
   socket;
@@ -93,7 +93,7 @@ parentPort.on("message", (command) => {
   if (command === "start") for (const abuser of abusers) abuser.start();
   if (command !== "leave") return;
   // After a plain close, the kernel would go on sending what the clients had written.
-  // A socket that is already shutting down cannot be reset, and after an attempt its thread would never exit.
+  // A socket that is already shutting down cannot be reset, and trying would keep this thread from exiting.
   for (const { socket } of abusers) if (socket.readyState === "open") socket.resetAndDestroy();
   process.exit();
 });

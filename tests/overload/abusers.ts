@@ -1,19 +1,19 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 
-/** The clients of one abuse, which run in `mob-thread.ts`. */
-export class Mob {
-  /** Their `count`, and their `replies`, `fewestReplies` and `closes` so far. Undefined until all have connected. */
+/** The clients of one abuse, which run in `abusers-thread.ts`. */
+export class Abusers {
+  /** The clients' `count`, and their `replies`, `fewestReplies` and `closes` so far. Undefined until all have connected. */
   tally;
   #thread;
   #exited;
 
-  /** Connects the clients. They do no harm until `start`. */
+  /** Connects the clients. They send only their greeting until `start`. */
   constructor(port, clients, scale) {
     const wanted = Math.ceil(clients.count * scale);
     const count = Math.min(wanted, clients.mostCount ?? wanted);
     const workerData = { ...clients, port, count, ...(clients.mostCount && { sends: clients.sends(wanted / count) }) };
-    this.#thread = new Worker(new URL("./mob-thread.ts", import.meta.url), { workerData });
+    this.#thread = new Worker(new URL("./abusers-thread.ts", import.meta.url), { workerData });
     this.#exited = once(this.#thread, "exit");
     this.#thread.on("message", (tally) => {
       this.tally = tally;

@@ -1,26 +1,26 @@
 const named = (kind, count) => Array.from({ length: count }, (_, index) => `${kind}-${index}`);
 
-/** A device has one exclusive connection at a time, and a room has several that are not. A hermit has none. */
+/** A device has one exclusive connection at a time, and a room has several that are not. The rest have none. */
 export const DEVICES = named("device", 8);
 export const ROOMS = named("room", 2);
-const HERMITS = named("hermit", 4);
-export const ACTORS = [...DEVICES, ...ROOMS, ...HERMITS];
+const UNATTACHED = named("unattached", 4);
+export const ACTORS = [...DEVICES, ...ROOMS, ...UNATTACHED];
 
 const TIMERS = ["quiet", "loud", "spare"];
 /** More would only queue behind the window, and draw out the end of the run. */
 const MOST_DELIVERIES = 12;
 
 /** Chooses what actors are asked to do. `protocol.ts` carries it out. */
-export class Orders {
+export class Commands {
   #random;
-  #journal;
+  #actorChecker;
 
-  constructor(random, journal) {
+  constructor(random, actorChecker) {
     this.#random = random;
-    this.#journal = journal;
+    this.#actorChecker = actorChecker;
   }
 
-  /** An order for this actor. A post carries another order, so posts run in chains and circles. */
+  /** A command for this actor. A post carries another command, so posts run in chains and circles. */
   next(name) {
     const random = this.#random;
     const target = random.pick(ACTORS);
@@ -31,16 +31,17 @@ export class Orders {
     if (roll <= 95) return ["clear", random.pick(TIMERS)];
     if (roll <= 100 && this.hasRoom(name)) return ["keep", this.ttlFor(name)];
     if (roll <= 110 && this.hasRoom(target)) return ["deliver", target, this.ttlFor(target)];
-    if (roll <= 113) return ["cancel", target, [...this.#journal.ledgerOf(target).deliveries.keys()].at(-1) ?? "none"];
+    if (roll <= 113)
+      return ["cancel", target, [...this.#actorChecker.expectationsOf(target).deliveries.keys()].at(-1) ?? "none"];
     return roll === 200 && random.oneIn(4) ? ["reset"] : ["count"];
   }
 
   hasRoom(name) {
-    return this.#journal.ledgerOf(name).deliveries.size < MOST_DELIVERIES;
+    return this.#actorChecker.expectationsOf(name).deliveries.size < MOST_DELIVERIES;
   }
 
-  /** With none, a delivery waits for ever. Nobody acks for a hermit. */
+  /** With no TTL, a delivery waits for ever. Nobody acks for an unattached actor. */
   ttlFor(name) {
-    return HERMITS.includes(name) || this.#random.oneIn(3) ? this.#random.between(1, 800) : undefined;
+    return UNATTACHED.includes(name) || this.#random.oneIn(3) ? this.#random.between(1, 800) : undefined;
   }
 }

@@ -18,10 +18,10 @@ const RECENT_FAULTS = 12;
 const RECENT_COMPLETIONS = 2000;
 
 /**
- * What clients and the witness have seen, checked as it comes. A connection is forgotten once its client has ended and
+ * What clients and the observer have seen, checked as it comes. A connection is forgotten once its client has ended and
  * its close and completions are in, so the memory needed does not grow with the run.
  */
-export class History {
+export class Checker {
   totals = {
     frames: 0,
     broadcasts: 0,
@@ -34,8 +34,8 @@ export class History {
   faults = {};
   recentFaults = [];
   breaches = [];
-  /** Connections whose story is not over, by id. */
-  accounts = new Map();
+  /** What is known of each connection that has not yet been checked in full, by id. */
+  records = new Map();
   #areCompletionsSerial;
   /** When the latest completions ran. Those of different jobs may be committed in any order. */
   #spans = [];
@@ -56,7 +56,7 @@ export class History {
 
   /** Connections that are still owed a close or a completion. */
   get unsettled() {
-    return [...this.accounts.values()].filter(({ close, completed }) => !close || completed.size < close.keyed);
+    return [...this.records.values()].filter(({ close, completed }) => !close || completed.size < close.keyed);
   }
 
   count(total) {
@@ -73,36 +73,36 @@ export class History {
     this.breaches.push(`${this.seconds.toFixed(1)} s: promise ${PROMISES[promise]}: ${what}`);
   }
 
-  account(id) {
-    if (!this.accounts.has(id)) this.accounts.set(id, { id, completed: new Set() });
-    return this.accounts.get(id);
+  recordOf(id) {
+    if (!this.records.has(id)) this.records.set(id, { id, completed: new Set() });
+    return this.records.get(id);
   }
 
-  /** Hands another checker the rest of each line of the witness's that begins with this word. */
+  /** Passes `listener` the rest of each line from the observer whose first word is `kind`. */
   listen(kind, listener) {
     this.#listeners.set(kind, listener);
   }
 
-  onWitnessed(line) {
+  onObserved(line) {
     const [kind, id, ...rest] = line.split(" ");
     if (this.#listeners.has(kind)) return this.#listeners.get(kind)(line.slice(kind.length + 1));
     if (kind === "open") {
-      const account = this.account(id);
-      if (account.isOpened) this.breach("once", `${id} was opened twice`);
-      account.isOpened = true;
+      const record = this.recordOf(id);
+      if (record.isOpened) this.breach("once", `${id} was opened twice`);
+      record.isOpened = true;
       return;
     }
-    const account = this.accounts.get(id);
-    if (!account?.isOpened) return this.breach("once", `"${line}" came twice, or before its open`);
-    if (kind === "close") this.#onClose(account, ...rest);
-    else this.#onCompletion(account, ...rest);
-    this.review(account);
+    const record = this.records.get(id);
+    if (!record?.isOpened) return this.breach("once", `"${line}" came twice, or before its open`);
+    if (kind === "close") this.#onClose(record, ...rest);
+    else this.#onCompletion(record, ...rest);
+    this.checkIfComplete(record);
   }
 
-  /** Judges a connection's close against what its client saw, once both are known. */
-  review({ id, client, close, completed }) {
+  /** Checks a connection's close against what its client saw, once both are known. */
+  checkIfComplete({ id, client, close, completed }) {
     if (!client?.hasEnded || !close || completed.size < close.keyed) return;
-    this.accounts.delete(id);
+    this.records.delete(id);
     this.totals.connections++;
     if (completed.size > close.keyed) this.breach("completion", `${id} has completions for messages it never sent`);
     if (close.frames < client.answered || close.frames > client.sent) {
@@ -113,9 +113,9 @@ export class History {
     if (close.reason === "gateway-lost") this.totals.lostWithGateway++;
   }
 
-  #onClose(account, reason, frames, keyed) {
-    if (account.close) this.breach("once", `${account.id} was closed twice`);
-    account.close = { reason, frames: Number(frames), keyed: Number(keyed) };
+  #onClose(record, reason, frames, keyed) {
+    if (record.close) this.breach("once", `${record.id} was closed twice`);
+    record.close = { reason, frames: Number(frames), keyed: Number(keyed) };
   }
 
   #onCompletion({ id, client, completed }, said, startedAt, endedAt, list) {

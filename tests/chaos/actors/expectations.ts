@@ -6,7 +6,7 @@ const CLOCK_SLACK_MS = 25;
 const isEarly = (since, ms, at) => (at - since) / 1000 < ms - CLOCK_SLACK_MS;
 
 /** What one actor has been promised and has not yet had: posts, timers, and the outcomes of deliveries. */
-export class Ledger {
+export class Expectations {
   /** By id, in the order that they were made. One that `isOptional` was refused or timed out, so it may never arrive. */
   posts = new Map();
   deliveries = new Map();
@@ -55,7 +55,7 @@ export class Ledger {
     this.timers.delete(name);
   }
 
-  /** A client acks only what it was offered. So this one was in the window, with all before it that nothing could end. */
+  /** A client acks only what it was offered. So this delivery was in the window, as were all earlier ones that cannot have ended. */
   onAck(id) {
     const delivery = this.deliveries.get(id);
     if (!delivery) return;
@@ -85,7 +85,7 @@ export class Ledger {
     if (!delivery) return this.#breach("delivery", `has a second outcome for ${id}, or one for nothing: ${outcome}`);
     this.deliveries.delete(id);
     const isCaused = delivery.outcomes.has(outcome);
-    const isTooSoon = outcome === "expired" ? isEarly(delivery.madeAt, delivery.ttlMs, at) : false;
+    const isTooSoon = outcome === "expired" && isEarly(delivery.madeAt, delivery.ttlMs, at);
     if (!isCaused || isTooSoon || (outcome === "acked" && timesSent === 0)) {
       this.#breach("delivery", `ended ${id} as ${outcome} after ${timesSent} offers, which nothing called for`);
     }
