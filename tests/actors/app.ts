@@ -3,9 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect, defineApp, defineProtocol, lines } from "halfsync";
 
 const note = (fields) => console.log(JSON.stringify(fields));
+const nestedScript = (argument) => argument.replaceAll("_", " ").replaceAll("+", ";");
 
-/** What a frame, a post or a timer's name can ask of an actor. Commands are joined by `;`. */
-async function obey(actor, script, frame, say) {
+/**
+ * Runs the commands, joined by `;`, in a frame, a post or a timer's name. Where a script is itself an argument, it has `_`
+ * for a space and `+` for `;`.
+ */
+async function runScript(actor, script, frame, say) {
   for (const command of script.split(";")) {
     const [verb, first = "", second = ""] = command.trim().split(" ");
     if (verb === "add") actor.state.count += Number(first);
@@ -15,8 +19,8 @@ async function obey(actor, script, frame, say) {
     if (verb === "who") say(`who ${actor.connections.join(",")}`);
     if (verb === "say") actor.to({ actor: actor.name }).send(first);
     if (verb === "ring") actor.to({ actor: first }).send(`${actor.name} rang`);
-    if (verb === "post") actor.to({ actor: first }).post(second.replaceAll("_", " ").replaceAll("+", ";"));
-    if (verb === "timer") actor.setTimer(first.replaceAll("_", " ").replaceAll("+", ";"), Number(second));
+    if (verb === "post") actor.to({ actor: first }).post(nestedScript(second));
+    if (verb === "timer") actor.setTimer(nestedScript(first), Number(second));
     if (verb === "deliver") actor.deliver(`mail ${first}`, { id: first, ttlMs: Number(second || Infinity) });
     if (verb === "ack") actor.ack(first);
     if (verb === "cancel") actor.cancel(first);
@@ -53,12 +57,12 @@ const room = defineProtocol({
     mailbox: { window: 2 },
     async onMessage(actor, script, frame) {
       let said;
-      await obey(actor, script, frame, (line) => {
+      await runScript(actor, script, frame, (line) => {
         said = line;
       });
       return said;
     },
-    onTimer: (actor, script, frame) => obey(actor, script, frame, () => {}),
+    onTimer: (actor, script, frame) => runScript(actor, script, frame, () => {}),
     onSettled(actor, { id, outcome, timesSent }) {
       actor.state.log.push(`${id}:${outcome}:${timesSent}`);
       actor.to({ actor: actor.name }).send(`settled ${id} ${outcome}`);
@@ -72,7 +76,7 @@ const room = defineProtocol({
     const [verb, name, ...rest] = line.split(" ");
     if (verb === "attach" || verb === "login") conn.attach(name, { exclusive: verb === "login" });
     if (verb === "slow-login") {
-      await obey(undefined, `needs ${rest[0]}`, frame);
+      await runScript(undefined, `needs ${rest[0]}`, frame);
       conn.attach(name, { exclusive: true });
     }
     if (verb === "shout") {
@@ -82,7 +86,7 @@ const room = defineProtocol({
     if (verb === "tell") conn.to({ actor: name }).post(rest.join(" "));
     if (verb === "fill") conn.to({ actor: name }).deliver("x".repeat(2 ** 16), { id: frame.id, ttlMs: Infinity });
     if (verb === "ping") conn.send("pong");
-    if (conn.actor) await obey(conn.actor, line, frame, (said) => conn.send(said));
+    if (conn.actor) await runScript(conn.actor, line, frame, (said) => conn.send(said));
   },
   onClose(conn, reason) {
     conn.actor?.state.log.push(`close:${reason}`);

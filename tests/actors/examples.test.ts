@@ -119,7 +119,7 @@ describe("with PostgreSQL", needs("postgres"), () => {
     });
   });
 
-  test("trackers", async (t) => {
+  test("the fleet of GPS trackers", async (t) => {
     const { default: app, command } = await load("fleet.ts");
     const server = await startApp(app, { twice: true, allowErrors: true, waitMs: 30_000 });
     const packet = (type, hex = "") => ({ type, serial: 1, body: Buffer.from(hex, "hex") });
@@ -172,7 +172,7 @@ describe("with PostgreSQL", needs("postgres"), () => {
         for (const client of clients) assert.deepEqual(await client.next(), packet(0x22));
         const sql =
           "SELECT at, latitude, longitude, count(*)::int, count(DISTINCT xmin::text)::int AS inserts FROM positions";
-        const [[...row]] = await rowsOf(`${sql} GROUP BY 1, 2, 3`);
+        const [row] = await rowsOf(`${sql} GROUP BY 1, 2, 3`);
         const inserts = row.pop();
         assert.deepEqual(row, [new Date("2024-11-29T17:46:16Z"), 22.5, -45, 100]);
         assert.ok(inserts <= 50, `${inserts} inserts`);
@@ -188,7 +188,7 @@ test("the HL7 channel, between two ends of simple-hl7", async (t) => {
     if (error) return;
     const number = Number(request.msg.getSegment("PID").getField(1));
     const count = received.push({ id: request.msg.header.getField(8), number });
-    // It hangs up after refusing the fifth, and goes down without answering the tenth.
+    // The receiver hangs up after refusing the fifth message, and goes down without answering the tenth.
     if (count === 5) response.ack.getSegment("MSA").setField(1, "AE");
     if (count === 10) receiver.stop();
     else response.end();

@@ -4,45 +4,40 @@ import { gate, range } from "../behaviour/suite.ts";
 import { busyKeys, keyOf, storedSessions } from "../harness/keys.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { newName, Scene } from "./scene.ts";
+import { ActorDriver, newName } from "./driver.ts";
 
-async function sceneFor(t, options) {
-  const scene = await new Scene().start(options);
-  t.after(() => scene.stop());
-  return scene;
-}
-
+const startFor = (t, options) => new ActorDriver().startFor(t, options);
 const redisOf = ({ deployment }, use) => withRedis(deployment.redis.url, use);
 
 describe("actors from outside", () => {
-  const scene = new Scene();
-  before(() => scene.start({}));
-  after(() => scene.stop());
+  const driver = new ActorDriver();
+  before(() => driver.start());
+  after(() => driver.stop());
 
-  test("posts keep their order, and one that waits gets the result, or hears that it was parked", async () => {
-    const actor = scene.outside.to({ actor: newName() });
+  test("posts keep their order, and one that waits gets the result, or an error if it was parked", async () => {
+    const actor = driver.outside.to({ actor: newName() });
     for (const at of range(500)) void actor.post(`log ${at}`);
     assert.equal(await actor.post("show", { wait: true }), `log ${range(500)}`);
     await assert.rejects(actor.post("add 7; reject", { wait: true }), { code: "HS_CALLBACK_FAILED" });
     assert.equal(await actor.post("add 1; count", { wait: true }), "count 1");
-    assert.equal((await scene.deployment.command("parked", "replay", "--all")).status, 0);
+    assert.equal((await driver.deployment.command("parked", "replay", "--all")).status, 0);
     await until("the replay", async () => (await actor.inspect()).state.count === 8);
   });
 
-  test("a replayed frame meets the actor's current state, and changes it", async () => {
+  test("a replayed frame sees the actor's current state, and changes it", async () => {
     const name = newName();
-    const member = await scene.member(name);
+    const member = await driver.member(name);
     member.send("reject; log a", "log b");
-    await scene.noted("close", { conn: member.id, reason: "error" });
-    const reader = await scene.member(name);
-    assert.equal((await scene.deployment.command("parked", "replay", "--all")).status, 0);
-    await scene.settlesOn(reader, "show", "log close:error,a,b");
+    await driver.noted({ event: "close", conn: member.id, reason: "error" });
+    const reader = await driver.member(name);
+    assert.equal((await driver.deployment.command("parked", "replay", "--all")).status, 0);
+    await driver.askUntil(reader, "show", "log close:error,a,b");
     assert.equal(await reader.ask("who"), `who ${reader.id}`);
   });
 
   test("an offline actor shows its state, timers and mailbox, and leaves nothing once it is deleted", async () => {
     const name = `{x}:${newName()} ü`;
-    const actor = scene.outside.to({ actor: name });
+    const actor = driver.outside.to({ actor: name });
     await actor.deliver("one", { id: "1", ttlMs: Infinity });
     await actor.deliver("two", { id: "2", ttlMs: 60_000 });
     await actor.cancel("2");
@@ -54,48 +49,48 @@ describe("actors from outside", () => {
       deliveries: 1,
       mailbox: [{ id: "1", encoded: "one", expiresAt: Infinity, timesSent: 0 }],
     });
-    assert.ok((await scene.outside.actors()).includes(name));
+    assert.ok((await driver.outside.actors()).includes(name));
     await actor.delete();
     await until("onSettled", async () => (await actor.inspect())?.state?.log[0] === "1:cancelled:0");
     await actor.delete();
     await until(
       "no trace",
-      async () => !(await actor.inspect()) && !(await busyKeys(scene.deployment)).join().includes(name),
+      async () => !(await actor.inspect()) && !(await busyKeys(driver.deployment)).join().includes(name),
     );
   });
 
-  test("send, connections and close reach those attached, and a holder may not wait for a post", async () => {
+  test("send, connections and close reach those attached, and a callback that holds an actor may not wait for a post", async () => {
     const name = newName();
-    const member = await scene.member(name);
-    assert.deepEqual(await scene.outside.to({ actor: name }).send("hello", { wait: true }), {
+    const member = await driver.member(name);
+    assert.deepEqual(await driver.outside.to({ actor: name }).send("hello", { wait: true }), {
       written: [member.id],
       failed: [],
     });
-    assert.partialDeepStrictEqual(await scene.outside.connections({ actor: name }), [{ id: member.id, actor: name }]);
+    assert.partialDeepStrictEqual(await driver.outside.connections({ actor: name }), [{ id: member.id, actor: name }]);
     member.send(`wait-for-post ${newName()}`);
     assert.deepEqual(await member.take(2), ["hello", "HS_ASK_SELF"]);
-    await scene.outside.to({ actor: name }).close();
+    await driver.outside.to({ actor: name }).close();
     await member.closed;
   });
 
   test("a full mailbox refuses callers and pauses the connection that fills it, and nothing accepted is lost", async () => {
-    await redisOf(scene, (client) => client.config("SET", "maxmemory", 2 ** 26));
+    await redisOf(driver, (client) => client.config("SET", "maxmemory", 2 ** 26));
     const name = newName();
-    const [actor, filler] = [scene.outside.to({ actor: name }), await scene.client()];
+    const [actor, filler] = [driver.outside.to({ actor: name }), await driver.client()];
     filler.send(range(20).map(() => `fill ${name}`));
-    await until("all are kept", async () => (await actor.inspect())?.deliveries >= 16);
+    await until("the mailbox to fill", async () => (await actor.inspect())?.deliveries >= 16);
     await until("a refusal", () =>
       actor.deliver("x", { id: "x", ttlMs: 1 }).then(
         () => false,
         ({ code }) => code === "HS_FULL",
       ),
     );
-    await until("the wait", () => {
+    await until("a frame to wait for room", () => {
       filler.send(`fill ${name}`, "ping");
-      return scene.deployment.logs.some(({ msg }) => msg === "an event waits for room");
+      return driver.deployment.logs.some(({ msg }) => msg === "an event waits for room");
     });
     assert.equal(await actor.post("count", { wait: true }), "count 0");
-    const reader = await scene.member("done");
+    const reader = await driver.member("done");
     filler.send("tell done say over");
     await until("the filler to get through", async () => {
       await actor.delete();
@@ -107,49 +102,51 @@ describe("actors from outside", () => {
 for (const mode of ["hsha", "lf"]) {
   describe(`actors under faults, in ${mode} mode`, { concurrency: true }, () => {
     test("a killed gateway's attached connection waits no longer for a full mailbox, and has its close", async (t) => {
-      const scene = await sceneFor(t, { mode });
-      await redisOf(scene, (client) => client.config("SET", "maxmemory", 2 ** 26));
-      const filler = await scene.member(newName());
-      await until("the wait", () => {
+      const driver = await startFor(t, { mode });
+      await redisOf(driver, (client) => client.config("SET", "maxmemory", 2 ** 26));
+      const filler = await driver.member(newName());
+      await until("a frame to wait for room", () => {
         filler.send("fill full");
-        return scene.deployment.logs.some(({ msg }) => msg === "an event waits for room");
+        return driver.deployment.logs.some(({ msg }) => msg === "an event waits for room");
       });
-      scene.deployment.gateway.signal("SIGKILL");
-      await scene.noted("close", { conn: filler.id, reason: "gateway-lost" });
+      driver.deployment.gateway.signal("SIGKILL");
+      await driver.noted({ event: "close", conn: filler.id, reason: "gateway-lost" });
     });
 
     test("a killed worker's turn is run again, and takes effect once", async (t) => {
-      const [scene, name, door] = [await sceneFor(t, { mode }), newName(), gate(t)];
-      const member = await scene.member(name);
-      member.send(`add 1; say once; post ${name} add_10; await ${door.path}`);
-      const { pid } = await scene.noted("awaiting", { actor: name });
-      await scene.deployment.workers.find((worker) => worker.pid === pid).kill();
-      door.open();
+      const { path, open } = gate(t);
+      const [driver, name] = [await startFor(t, { mode }), newName()];
+      const member = await driver.member(name);
+      member.send(`add 1; say once; post ${name} add_10; await ${path}`);
+      const { pid } = await driver.noted({ event: "awaiting", actor: name });
+      await driver.deployment.workers.find((worker) => worker.pid === pid).kill();
+      open();
       assert.equal(await member.next(), "once");
-      await scene.settlesOn(member, "count", "count 11");
+      await driver.askUntil(member, "count", "count 11");
     });
 
     test("a hand-over from a killed gateway waits for its run and its close", async (t) => {
-      const [scene, name, door] = [await sceneFor(t, { mode, gateways: 2, workers: 1 }), newName(), gate(t)];
-      const old = await scene.member(name, 0, "login");
-      const next = await scene.client(1);
-      old.send(`needs ${door.path}; log old`);
-      await until("the retry", async () => (await scene.outside.to({ actor: name }).inspect()).retrying.length > 0);
-      await scene.deployment.gateway.kill();
+      const { path, open } = gate(t);
+      const [driver, name] = [await startFor(t, { mode, gateways: 2, workers: 1 }), newName()];
+      const old = await driver.member(name, { exclusive: true });
+      const next = await driver.client({ gateway: 1 });
+      old.send(`needs ${path}; log old`);
+      await until("the retry", async () => (await driver.outside.to({ actor: name }).inspect()).retrying.length > 0);
+      await driver.deployment.gateway.kill();
       next.send(`login ${name}`);
       await until("the reaper", () =>
-        redisOf(scene, (client) => client.scard(keyOf(scene.deployment, "gateways:lost"))),
+        redisOf(driver, (client) => client.scard(keyOf(driver.deployment, "gateways:lost"))),
       );
-      assert.deepEqual((await scene.outside.to({ actor: name }).inspect()).waiting, [next.id]);
-      door.open();
+      assert.deepEqual((await driver.outside.to({ actor: name }).inspect()).waiting, [next.id]);
+      open();
       assert.equal(await next.next(), "attached 0 old,close:gateway-lost");
     });
   });
 }
 
 test("a stopping gateway's frames are handled under the actor, though no worker had yet seen the login", async (t) => {
-  const [scene, name] = [await sceneFor(t, { workers: 0, env: { HALFSYNC_SHUTDOWN_MS: "2000" } }), newName()];
-  const { deployment } = scene;
+  const [driver, name] = [await startFor(t, { workers: 0, env: { HALFSYNC_SHUTDOWN_MS: "2000" } }), newName()];
+  const { deployment } = driver;
   const client = await deployment.connect("room");
   client.send(
     `login ${name}`,
@@ -158,7 +155,7 @@ test("a stopping gateway's frames are handled under the actor, though no worker 
   await until("the frames", async () => (await deployment.metric("halfsync_frames_received_total")) === 51);
   await deployment.gateway.stop();
   await deployment.add("worker");
-  const actor = scene.outside.to({ actor: name });
+  const actor = driver.outside.to({ actor: name });
   await until("the close", async () => (await actor.inspect())?.state?.log.length === 51);
   assert.deepEqual((await actor.inspect()).state.log, [...range(50).map(String), "close:shutdown"]);
 
@@ -171,7 +168,7 @@ test("a stopping gateway's frames are handled under the actor, though no worker 
       return keys.length === 0;
     },
   );
-  const usage = await redisOf(scene, (redis) => redis.hvals(keyOf(deployment, "usage")));
+  const usage = await redisOf(driver, (redis) => redis.hvals(keyOf(deployment, "usage")));
   assert.deepEqual(
     usage.filter((bytes) => bytes !== "0"),
     [],
@@ -179,10 +176,10 @@ test("a stopping gateway's frames are handled under the actor, though no worker 
 });
 
 test("a close that Redis has lost is run again, so its connection blocks no later login", async (t) => {
-  const [scene, name] = [await sceneFor(t, { workers: 1 }), newName()];
-  const lost = await scene.member(name, 0, "login");
+  const [driver, name] = [await startFor(t, { workers: 1 }), newName()];
+  const lost = await driver.member(name, { exclusive: true });
   // A replica that lags has these keys as they are now.
-  const saved = await redisOf(scene, async (client) => {
+  const saved = await redisOf(driver, async (client) => {
     const keys = [
       ...(await client.keys("*:sessions")),
       ...(await client.keys("*:room:members")),
@@ -191,10 +188,10 @@ test("a close that Redis has lost is run again, so its connection blocks no late
     return Promise.all(keys.map(async (key) => [key, await client.dumpBuffer(key)]));
   });
   lost.destroy();
-  await until("the close", async () => (await storedSessions(scene.deployment)) === 0);
+  await until("the close", async () => (await storedSessions(driver.deployment)) === 0);
   // A later reply shows that the gateway has seen the close committed.
-  const next = await scene.client();
-  await redisOf(scene, async (client) => {
+  const next = await driver.client();
+  await redisOf(driver, async (client) => {
     for (const [key, dump] of saved) await client.restore(key, 0, dump, "REPLACE");
     await client.client("KILL", "TYPE", "normal");
   });
@@ -202,10 +199,10 @@ test("a close that Redis has lost is run again, so its connection blocks no late
 });
 
 test("when Redis comes back empty, silent connections attach again", async (t) => {
-  const [scene, name] = [await sceneFor(t, { workers: 1 }), newName()];
-  const [first, second] = [await scene.member(name), await scene.member(name)];
+  const [driver, name] = [await startFor(t, { workers: 1 }), newName()];
+  const [first, second] = [await driver.member(name), await driver.member(name)];
   assert.equal(await first.ask("add 1; count"), "count 1");
-  await redisOf(scene, (client) => client.flushall());
+  await redisOf(driver, (client) => client.flushall());
   assert.deepEqual([await first.next(), await second.next()], ["attached 0", "attached 0"]);
   assert.equal(await first.ask("who"), `who ${first.id},${second.id}`);
 });

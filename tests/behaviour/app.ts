@@ -8,7 +8,7 @@ const note = (event, fields = {}) =>
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(ms));
 const listen = [{ port: 0 }];
 
-async function gate(path) {
+async function waitForFile(path) {
   while (!existsSync(path)) await sleep(20);
 }
 
@@ -16,7 +16,6 @@ async function gate(path) {
 const VERBS = {
   echo: (conn, _, ...words) => conn.send(words.join(" ")),
   count: (conn) => conn.send(String(++conn.state.count)),
-  pid: (conn) => conn.send(String(process.pid)),
   id: (conn, frame) => conn.send(frame.id),
   when: (conn, frame) => conn.send(String(frame.receivedAt)),
   peer: (conn) => conn.send(`${conn.remoteAddress} ${conn.remotePort}`),
@@ -28,7 +27,7 @@ const VERBS = {
   },
   async gate(conn, frame, path) {
     note("waiting", { id: frame.id });
-    await gate(path);
+    await waitForFile(path);
     conn.send("passed");
   },
   block(conn, frame, ms) {
@@ -67,16 +66,16 @@ const VERBS = {
   clear: (conn, _, name) => conn.clearTimer(name),
   binary: (conn) => conn.switchMode("binary"),
 
-  /** Fails until an attempt, after sending and changing the state. */
+  /** Fails until the given attempt, each time after sending and changing the state. */
   flaky(conn, frame, attempts) {
     note("attempt", { id: frame.id, attempt: frame.attempt, count: conn.state.count });
     conn.send(`flaky ${frame.attempt} ${++conn.state.count}`);
-    if (frame.attempt < Number(attempts)) throw Object.assign(new Error("not yet"), { isPassing: true });
+    if (frame.attempt < Number(attempts)) throw Object.assign(new Error("not yet"), { isTransient: true });
   },
   /** Fails until a file exists. */
   outage(conn, frame, path) {
     note("attempt", { id: frame.id, attempt: frame.attempt });
-    if (!existsSync(path)) throw Object.assign(new Error("the database is away"), { isPassing: true });
+    if (!existsSync(path)) throw Object.assign(new Error("the database is away"), { isTransient: true });
     conn.send("stored");
   },
   fail(conn, _, verdict) {
@@ -88,9 +87,9 @@ const VERBS = {
     conn.state.count = 99;
     await new Promise((resolve) => frame.signal.addEventListener("abort", resolve));
     try {
-      conn.send("from the dead");
+      conn.send("too late");
     } catch (error) {
-      note("zombie", { id: frame.id, reason: frame.signal.reason.code, code: error.code });
+      note("lateSend", { id: frame.id, reason: frame.signal.reason.code, code: error.code });
     }
   },
   stray(conn) {
@@ -106,7 +105,7 @@ const VERBS = {
   die: () => process.kill(process.pid, "SIGKILL"),
 };
 
-const probe = defineProtocol({
+const main = defineProtocol({
   listen,
   codec: lines(),
   state: () => ({ count: 0 }),
@@ -126,7 +125,7 @@ const probe = defineProtocol({
     return calls.map(([verb, ...args]) => VERBS[verb](conn, frame, ...args)).at(-1);
   },
   onTimer: (conn, name) => conn.send(`timer ${name} ${conn.state.count}`),
-  retry: (error, frame) => (error.isPassing || (error.code === "HS_TIMEOUT" && frame.attempt < 2) ? 20 : false),
+  retry: (error, frame) => (error.isTransient || (error.code === "HS_TIMEOUT" && frame.attempt < 2) ? 20 : false),
   onError(conn, error, _, message) {
     conn.send(`refused ${error.code ?? message}`);
     return error.code ? "continue" : error.verdict;
@@ -134,7 +133,8 @@ const probe = defineProtocol({
   onClose: (conn, reason, frame) => note("close", { conn: conn.id, reason, count: conn.state.count, id: frame.id }),
 });
 
-const picky = defineCodec({
+/** Lines of JSON. Its `split` throws at a leading `!`, and makes no progress at a leading `0`. */
+const strictCodec = defineCodec({
   split(bytes) {
     if (bytes[0] === 0x21) throw new Error(`cannot split ${bytes}`);
     return bytes[0] === 0x30 ? 0 : lines().splitAt(bytes, 0, 0);
@@ -147,14 +147,14 @@ let completing = 0;
 
 export default defineApp({
   protocols: {
-    probe,
-    hasty: { ...probe, timeoutMs: 1000 },
-    small: { ...probe, maxFrameBytes: 32, maxConnections: 2, refusal: "full" },
-    sleepy: { ...probe, idleTimeoutMs: 300 },
-    nudged: { ...probe, idleTimeoutMs: 300, onIdle: (conn) => conn.send("still there?") },
-    picky: { ...probe, codec: picky, retry: undefined, onFrame: (conn, message) => conn.send(message) },
-    shut: {
-      ...probe,
+    main,
+    shortTimeout: { ...main, timeoutMs: 1000 },
+    small: { ...main, maxFrameBytes: 32, maxConnections: 2, refusal: "full" },
+    shortIdle: { ...main, idleTimeoutMs: 300 },
+    withOnIdle: { ...main, idleTimeoutMs: 300, onIdle: (conn) => conn.send("still there?") },
+    strict: { ...main, codec: strictCodec, retry: undefined, onFrame: (conn, message) => conn.send(message) },
+    refusing: {
+      ...main,
       async onOpen(conn) {
         await sleep(50);
         conn.send(conn.id);
@@ -162,10 +162,10 @@ export default defineApp({
       },
     },
     bulk: {
-      ...probe,
+      ...main,
       onFrame: undefined,
       async onFrames(conn, messages, frames) {
-        if (messages[0].startsWith("gate")) await gate(messages[0].split(" ")[1]);
+        if (messages[0].startsWith("gate")) await waitForFile(messages[0].split(" ")[1]);
         if (messages.includes("bad")) throw Object.assign(new Error("a bad row"), { verdict: "continue" });
         if (new Set(frames.map((frame) => frame.id)).size === messages.length) conn.send(messages.join(","));
       },
@@ -173,12 +173,12 @@ export default defineApp({
   },
   onStart: () => note("start"),
   onStop: () => note("stop"),
-  retry: (error) => (error.isPassing ? 20 : false),
+  retry: (error) => (error.isTransient ? 20 : false),
   async onCompletion({ key, written, failed, sender }, server, frame) {
     const [from, overlaps] = [performance.timeOrigin + performance.now(), completing++];
     if (key.startsWith("slow")) await sleep(5);
     completing--;
-    if (key.startsWith("outage:") && !existsSync(key.slice(7))) throw Object.assign(new Error(), { isPassing: true });
+    if (key.startsWith("outage:") && !existsSync(key.slice(7))) throw Object.assign(new Error(), { isTransient: true });
     if (key === "doomed") throw new Error("for good");
     note("completion", { key, from, to: performance.timeOrigin + performance.now(), overlaps, id: frame.id });
     server.to({ connection: sender }).send(JSON.stringify({ key, written: written.sort(), failed }));

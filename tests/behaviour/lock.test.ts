@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { adminUrlOf } from "../harness/hosted-redis.ts";
 import { until } from "../harness/until.ts";
-import { Probed, range } from "./suite.ts";
+import { BehaviourDriver, range } from "./suite.ts";
 
 /** Redis's own record of the commands that it runs, those inside scripts included. */
 async function monitor(t, { url }) {
@@ -49,9 +49,9 @@ const leaders = async (members, metric = "halfsync_lf_leader") => {
 const leaderOf = (members, metric?) => until("a leader", async () => (await leaders(members, metric))[0]);
 
 test("of four members only the leader polls, and each leads and works", async (t) => {
-  const app = await Probed.start(t, { mode: "lf", workers: 4 });
-  const clients = await app.clients(12);
-  const commands = await monitor(t, app.deployment.redis);
+  const driver = await new BehaviourDriver().startFor(t, { mode: "lf", workers: 4 });
+  const clients = await driver.clients(12);
+  const commands = await monitor(t, driver.deployment.redis);
   const load = keepCounting(clients, "count + block 2");
   await until("600 replies", () => load.replies > 600);
   await load.stop();
@@ -72,15 +72,15 @@ test("of four members only the leader polls, and each leads and works", async (t
     }
   }
   assert.equal(pollers.size, 4);
-  for (const member of app.deployment.workers) {
+  for (const member of driver.deployment.workers) {
     assert.ok((await member.metric("halfsync_lf_handovers_total")) > 0);
     assert.ok((await member.metric("halfsync_frames_handled_total")) > 0);
   }
 });
 
 test("an idle follower sends Redis at most five commands a second, and none about a queue", async (t) => {
-  const app = await Probed.start(t, { mode: "lf", workers: 1, gateways: 0 });
-  const { deployment } = app;
+  const driver = await new BehaviourDriver().startFor(t, { mode: "lf", workers: 1, gateways: 0 });
+  const { deployment } = driver;
   await leaderOf(deployment.workers);
   const commands = await monitor(t, deployment.redis);
   const lastsFor = (seconds, from) =>
@@ -100,10 +100,10 @@ test("an idle follower sends Redis at most five commands a second, and none abou
   );
 });
 
-test("a leader that is killed, or frozen and thawed, is succeeded, and no answer is repeated", async (t) => {
-  const app = await Probed.start(t, { mode: "lf", workers: 3 });
-  const { deployment } = app;
-  const client = await app.client();
+test("a leader that is killed, or frozen and resumed, is replaced, and no answer is repeated", async (t) => {
+  const driver = await new BehaviourDriver().startFor(t, { mode: "lf", workers: 3 });
+  const { deployment } = driver;
+  const client = await driver.client();
   await (await leaderOf(deployment.workers)).kill();
   assert.equal(await client.ask("count"), "1");
 
@@ -119,9 +119,9 @@ test("a leader that is killed, or frozen and thawed, is succeeded, and no answer
 });
 
 test("completions are not starved by constant input", async (t) => {
-  const app = await Probed.start(t, { mode: "lf", workers: 1 });
-  const client = await app.client();
-  const load = keepCounting(await app.clients(20), "count + block 10");
+  const driver = await new BehaviourDriver().startFor(t, { mode: "lf", workers: 1 });
+  const client = await driver.client();
+  const load = keepCounting(await driver.clients(20), "count + block 10");
   await until("input backs up", () => load.replies > 40);
   client.send("keyed k");
   assert.equal(JSON.parse((await client.take(2))[1]).key, "k");
@@ -129,25 +129,25 @@ test("completions are not starved by constant input", async (t) => {
 });
 
 test("two completers never overlap, and when the active one is killed none is lost", async (t) => {
-  const app = await Probed.start(t, { workers: 1 });
-  await app.deployment.add("completer");
-  const active = await leaderOf(app.deployment.running("completer"), "halfsync_completer_active");
-  const client = await app.client();
+  const driver = await new BehaviourDriver().startFor(t, { workers: 1 });
+  await driver.deployment.add("completer");
+  const active = await leaderOf(driver.deployment.running("completer"), "halfsync_completer_active");
+  const client = await driver.client();
   const keys = range(300).map((n) => `slow-${n}`);
   client.send(keys.map((key) => `to {"group":"empty"} hi ${key}`));
   await until("some are handled", () => client.lines.length > 20);
   await active.kill();
 
   assert.deepEqual((await client.take(300)).map((line) => JSON.parse(line).key).sort(), keys.sort());
-  const notes = app.notes("completion").sort((a, b) => a.from - b.from);
+  const notes = driver.notes({ event: "completion" }).sort((a, b) => a.from - b.from);
   assert.equal(new Set(notes.map((note) => note.pid)).size, 2);
   for (const [index, note] of notes.slice(1).entries()) assert.ok(note.from >= notes[index].to);
 });
 
-test("both groups may run at once, and either may then stop", async (t) => {
-  const app = await Probed.start(t, { workers: 1 });
-  const { deployment } = app;
-  const load = keepCounting(await app.clients(20));
+test("HSHA and LF processes may run at once, and the HSHA ones may then stop", async (t) => {
+  const driver = await new BehaviourDriver().startFor(t, { workers: 1 });
+  const { deployment } = driver;
+  const load = keepCounting(await driver.clients(20));
   const member = await deployment.add("lf");
   await until("the member works", () => member.metric("halfsync_frames_handled_total"));
   for (const process of deployment.running("worker", "completer")) assert.equal(await process.stop(), 0);

@@ -6,8 +6,8 @@ import { overload } from "./overload.ts";
 import { inEachMode } from "./suite.ts";
 
 inEachMode(
-  (app, mode) => {
-    for (const part of [order, connections, messages, overload, failures]) part(app, mode);
+  (driver, mode) => {
+    for (const part of [order, connections, messages, overload, failures]) part(driver, mode);
   },
   { workers: 3 },
 );

@@ -3,17 +3,17 @@ import { describe, test } from "node:test";
 import { until } from "../harness/until.ts";
 import { gate, range } from "./suite.ts";
 
-export function order(app) {
+export function order(driver) {
   describe("order and state", () => {
     test("100 pipelining clients get every reply once and in order, while 300 others wait", async (t) => {
       const { path, open } = gate(t);
-      const waiters = await app.clients(300);
+      const waiters = await driver.clients(300);
       for (const waiter of waiters) waiter.send(`gate ${path}`, "count");
-      await until("all 300 wait", () => app.notes("waiting").length >= 300);
+      await until("all 300 wait", () => driver.notes({ event: "waiting" }).length >= 300);
 
       const pids = new Set();
       await Promise.all(
-        (await app.clients(100)).map(async (client) => {
+        (await driver.clients(100)).map(async (client) => {
           client.send(range(60).map((n) => `jitter ${n}`));
           for (const [n, reply] of (await client.take(60)).entries()) {
             assert.match(reply, new RegExp(`^${n} ${n + 1} `));
@@ -23,7 +23,7 @@ export function order(app) {
           assert.deepEqual(await client.rest(), ["bye"]);
         }),
       );
-      assert.equal(pids.size, app.deployment.workers.length);
+      assert.equal(pids.size, driver.deployment.workers.length);
 
       assert.deepEqual(
         waiters.flatMap((waiter) => waiter.lines),
@@ -36,7 +36,7 @@ export function order(app) {
 
     test("frames before one that waits are answered meanwhile", async (t) => {
       const { path, open } = gate(t);
-      const client = await app.client();
+      const client = await driver.client();
       client.send("count", "count", `gate ${path}`, "count");
       assert.deepEqual(await client.take(2), ["1", "2"]);
       open();
@@ -44,24 +44,24 @@ export function order(app) {
     });
 
     test("state keeps Map, Set, Date, bytes, BigInt and cycles", async () => {
-      const client = await app.client();
+      const client = await driver.client();
       assert.equal(await client.ask("keep"), "kept");
       assert.equal(await client.ask("recall"), "true 5 hi 7 true");
     });
 
     test("state that cannot be stored fails its frame", async () => {
-      const client = await app.client();
+      const client = await driver.client();
       client.send("count", "keepInstance", "count");
       assert.deepEqual(await client.take(3), ["1", "refused HS_BAD_STATE", "2"]);
     });
 
     test("each frame has its own id, and the time at which it was read", async (t) => {
       const { path, open } = gate(t);
-      const client = await app.client();
-      const received = await app.deployment.metric("halfsync_frames_received_total");
+      const client = await driver.client();
+      const received = await driver.deployment.metric("halfsync_frames_received_total");
       const before = Date.now();
       client.send(`gate ${path}`, "id", "id", "when");
-      await app.reaches("halfsync_frames_received_total", received + 4);
+      await driver.reaches("halfsync_frames_received_total", received + 4);
       const after = Date.now();
       open();
       const [, first, second, when] = await client.take(4);
@@ -69,9 +69,9 @@ export function order(app) {
       assert.ok(before <= Number(when) && Number(when) <= after);
     });
 
-    test("a switch of mode holds under pipelining, and across any cut", async () => {
+    test("a switch of mode holds under pipelining, and wherever the bytes are split", async () => {
       const one = Buffer.from("binary\r\n\x03\n\r\ncount\n", "latin1");
-      const client = await app.client();
+      const client = await driver.client();
       client.socket.write(Buffer.concat(range(50).map(() => one)));
       for (const byte of one) await new Promise((done) => client.socket.write(Buffer.of(byte), done));
       assert.deepEqual(
@@ -81,7 +81,7 @@ export function order(app) {
     });
 
     test("bytes that are too long for the old codec do not count against the new one", async () => {
-      const client = await app.client("small");
+      const client = await driver.client({ protocol: "small" });
       const frame = `binary\n\x1f${"a".repeat(31)}`;
       client.socket.write(`${frame}echo fine\nquit\n`);
       assert.deepEqual(await client.rest(), [`binary ${"61".repeat(31)}`, "fine", "bye"]);
@@ -89,7 +89,7 @@ export function order(app) {
 
     test("a timer comes in order, with the state, and a cleared one never comes", async (t) => {
       const { path, open } = gate(t);
-      const client = await app.client();
+      const client = await driver.client();
       client.send("timer early 0 + timer cleared 0 + count", `clear cleared + gate ${path}`);
       assert.equal(await client.next(), "1");
       open();
@@ -97,14 +97,14 @@ export function order(app) {
       assert.equal(await client.ask("timer again 60000 + timer again 1"), "timer again 1");
     });
 
-    test("onFrames gets all that waits, and is halved to find a bad frame", async (t) => {
+    test("onFrames gets all waiting frames, and a failed call is split in halves to find the bad frame", async (t) => {
       const { path, open } = gate(t);
-      const client = await app.client("bulk");
-      const received = await app.deployment.metric("halfsync_frames_received_total");
+      const client = await driver.client({ protocol: "bulk" });
+      const received = await driver.deployment.metric("halfsync_frames_received_total");
       client.send(`gate ${path}`);
-      await app.reaches("halfsync_frames_received_total", received + 1);
+      await driver.reaches("halfsync_frames_received_total", received + 1);
       client.send(range(1000).map(String));
-      await app.reaches("halfsync_frames_received_total", received + 1001);
+      await driver.reaches("halfsync_frames_received_total", received + 1001);
       open();
       assert.deepEqual(await client.take(2), [`gate ${path}`, range(1000).join(",")]);
 

@@ -26,21 +26,27 @@ async function assertRefused(process, pattern) {
   assert.match(plain[0], pattern);
 }
 
-const NOWHERE = { REDIS_URL: "redis://127.0.0.1:1" };
+const UNREACHABLE_REDIS = { REDIS_URL: "redis://127.0.0.1:1" };
 
 for (const [name, source, env, role, pattern] of [
   ["a bad number", app(), { HALFSYNC_HTTP_PORT: "http" }, "start", /HALFSYNC_HTTP_PORT must be a whole number/],
-  ["a prefix that would leave its slot", app(), { HALFSYNC_PREFIX: "a}b" }, "start", /HALFSYNC_PREFIX must be/],
+  [
+    "a prefix that would break the keys' hash tag",
+    app(),
+    { HALFSYNC_PREFIX: "a}b" },
+    "start",
+    /HALFSYNC_PREFIX must be/,
+  ],
   ["no REDIS_URL", app(), {}, "worker", /worker role needs REDIS_URL/],
-  ["a syntax error", "export default {", NOWHERE, "worker", /Cannot load .*app\.ts/],
+  ["a syntax error", "export default {", UNREACHABLE_REDIS, "worker", /Cannot load .*app\.ts/],
   ["a missing import", 'import "./absent";', {}, "start", /Cannot load .*absent/],
   ["no default export", "export const app = 1;", {}, "start", /protocols.*defineApp|defineApp.*protocols/],
-  ["a misspelt callback", app("onFram() {}"), NOWHERE, "gateway", /protocols\.echo: .*"onFram"/],
+  ["a misspelt callback", app("onFram() {}"), UNREACHABLE_REDIS, "gateway", /protocols\.echo: .*"onFram"/],
   ["a codec that was not called", app("codec: lines"), {}, "start", /protocols\.echo\.codec: expected a codec/],
   [
     "a failing onStart",
     app("", "onStart() { throw new Error('no\\ndatabase'); }"),
-    NOWHERE,
+    UNREACHABLE_REDIS,
     "lf",
     /onStart.*no database/,
   ],
@@ -60,7 +66,7 @@ test("a taken port gives one clear line", async (t) => {
   await assertRefused(run(t, app(), { HALFSYNC_HTTP_PORT: String(port) }), /HALFSYNC_HTTP_PORT.*in use/);
 });
 
-test("an app and settings as people type them work", async (t) => {
+test("an app starts despite a BOM, CRLF, an enum, a CommonJS package and untidy settings", async (t) => {
   const source = `\uFEFFimport { Tone } from "./tone";\nawait 0;${app("onOpen: (conn) => conn.send(Tone.Warm)")}`;
   const files = { "tone.ts": 'export enum Tone { Warm = "hello" }', "package.json": '{ "type": "commonjs" }' };
   const env = { HALFSYNC_HTTP_PORT: " 0\r", HALFSYNC_LOG_LEVEL: "INFO", REDIS_URL: "" };
@@ -72,7 +78,7 @@ test("an app and settings as people type them work", async (t) => {
 });
 
 test("a role with no Redis is alive, but not ready", async (t) => {
-  const process = run(t, app(), NOWHERE, "gateway");
+  const process = run(t, app(), UNREACHABLE_REDIS, "gateway");
   await process.logged(/serving metrics/);
   const statuses = ["healthz", "readyz", "metrics"].map(
     async (path) => (await fetch(`${process.httpUrl}/${path}`)).status,

@@ -1,11 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe } from "node:test";
-import { Deployment, MODES } from "../harness/deployment.ts";
+import { AppDriver } from "../harness/app-driver.ts";
+import { MODES } from "../harness/deployment.ts";
 import { scratchFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
-
-export const APP = new URL("./app.ts", import.meta.url);
 
 export const range = (length) => Array.from({ length }, (_, index) => index);
 
@@ -15,33 +14,18 @@ export function gate(t) {
   return { path, open: () => writeFileSync(path, "") };
 }
 
-/** A deployment of `app.ts`, with shorthands for what that app says. */
-export class Probed {
-  deployment;
-
-  static async start(t, options) {
-    const probed = new Probed();
-    probed.deployment = await Deployment.start(APP, options);
-    t.after(() => probed.deployment.stop());
-    return probed;
-  }
-
-  /** Connects, and reads the greeting, which is the connection's id. */
-  async client(protocol = "probe", gateway?, options?) {
-    const client = await this.deployment.connect(protocol, gateway, options);
-    return Object.assign(client, { id: await client.next() });
+/** A deployment of `app.ts`, with shorthands for that app's notes and metrics. */
+export class BehaviourDriver extends AppDriver {
+  constructor() {
+    super(new URL("./app.ts", import.meta.url), "main");
   }
 
   clients(count, protocol?) {
-    return Promise.all(range(count).map(() => this.client(protocol)));
-  }
-
-  notes(event) {
-    return this.deployment.logs.filter((entry) => entry.event === event);
+    return Promise.all(range(count).map(() => this.client({ protocol })));
   }
 
   closeOf({ id }) {
-    return until(`the close of ${id}`, () => this.notes("close").find((note) => note.conn === id));
+    return this.noted({ event: "close", conn: id });
   }
 
   /** Waits for a metric to reach exactly this value. */
@@ -59,12 +43,10 @@ export class Probed {
 export function inEachMode(define, options = {}) {
   for (const mode of MODES) {
     describe(`in ${mode} mode`, () => {
-      const app = new Probed();
-      before(async () => {
-        app.deployment = await Deployment.start(APP, { mode, ...options });
-      });
-      after(() => app.deployment.stop());
-      define(app, mode);
+      const driver = new BehaviourDriver();
+      before(() => driver.start({ mode, ...options }));
+      after(() => driver.stop());
+      define(driver, mode);
     });
   }
 }

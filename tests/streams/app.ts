@@ -4,7 +4,7 @@ import { defineApp, defineProtocol, lines } from "halfsync";
 
 const note = (fields) => console.log(JSON.stringify({ ...fields, at: Date.now(), pid: process.pid }));
 
-async function passGate(path) {
+async function waitForFile(path) {
   while (!existsSync(path)) await sleep(5);
 }
 
@@ -13,23 +13,25 @@ const shared = {
   codec: lines(),
   retry: (error) => (error.message === "final" ? false : 20),
   tasks: {
-    /** Sends numbered tokens. It can stop at one of them until a file exists, or throw there. */
-    async count(task, { tokens, everyMs = 0, stopAt, gate, throwAt, isFinal, size = 0 }) {
+    /**
+     * Sends numbered tokens. At `stopAt` it waits for the file `gate`. At `throwAt` its first attempt throws. That error is
+     * retried, unless `failsForGoodUntil` names a file: then it is final, and is thrown only while that file is absent.
+     */
+    async count(task, { tokens, everyMs = 0, stopAt, gate, throwAt, failsForGoodUntil, size = 0 }) {
       task.signal.addEventListener("abort", () => note({ event: "aborted", conn: task.connection }));
       for (let token = task.state.next ?? 0; token < tokens; token++) {
         if (token === stopAt) {
           note({ event: "stopped", conn: task.connection });
-          await passGate(gate);
+          await waitForFile(gate);
         }
-        if (token === throwAt && task.attempt === 1 && !(isFinal && existsSync(isFinal)))
-          throw new Error(isFinal ? "final" : "again");
+        if (token === throwAt && task.attempt === 1 && !(failsForGoodUntil && existsSync(failsForGoodUntil)))
+          throw new Error(failsForGoodUntil ? "final" : "again");
         if (everyMs > 0) await sleep(everyMs);
         task.state.next = token + 1;
         await task.send(`${token}`.padEnd(size, " "));
       }
-      note({ event: "finished", conn: task.connection });
     },
-    async deaf(task) {
+    async ignoreAbort(task) {
       task.signal.addEventListener("abort", () => note({ event: "aborted", conn: task.connection }));
       await task.send("begun");
       await new Promise(() => {});
@@ -48,7 +50,7 @@ const shared = {
     if (verb === "cancel" || verb === "join" || verb === "dump" || verb === "ping") conn.send(`ok ${verb}`);
     if (verb === "dump") conn.close();
     if (verb === "say") conn.to({ group: name }).send(rest[0].padEnd(Number(rest[1] ?? 0), " "), { id: rest[0] });
-    if (verb === "whisper") conn.to({ group: name }).send(rest[0]);
+    if (verb === "sayWithoutId") conn.to({ group: name }).send(rest[0]);
   },
   onTaskEnd(conn, name, outcome) {
     conn.send(`end ${name} ${outcome}`);

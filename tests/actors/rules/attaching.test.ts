@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fail, stage } from "./stage.ts";
+import { fail, startRig } from "./rig.ts";
 
 const EXCLUSIVE = { exclusive: true };
 
-/** Callbacks that note their name, and the actor that they ran under. */
-function noting(calls, attachIn) {
+/** Callbacks that record their name, and the actor that they ran under. */
+function recordingCallbacks(calls, attachIn) {
   const names = ["onUpgrade", "onOpen", "onAttach", "onTimer", "onIdle", "onError", "onClose"];
   const callback = (name) => (conn) => {
     calls.push(conn.actor ? `${name} ${conn.actor.name} ${conn.actor.connections.length}` : name);
@@ -23,7 +23,9 @@ for (const transport of ["websocket", "http"]) {
   for (const [place, attachIn] of order.entries()) {
     test(`over ${transport}, ${attachIn} may attach, and onAttach runs next`, async (t) => {
       const calls = [];
-      const { server, connect, nameOf, advance } = await stage(t, noting(calls, attachIn), { allowErrors: true });
+      const { server, connect, nameOf, advance } = await startRig(t, recordingCallbacks(calls, attachIn), {
+        allowErrors: true,
+      });
       const client = await connect({ transport });
       const send = (script) => (transport === "http" ? client.request({ body: nameOf(script) }) : client.run(script));
       await advance(1000);
@@ -40,7 +42,7 @@ for (const transport of ["websocket", "http"]) {
 test("onFrames may attach, and gets later frames under the actor", async (t) => {
   const onFrames = (conn, messages) =>
     conn.actor ? conn.send(`${conn.actor.name} ${messages}`) : conn.attach(messages[0]);
-  const client = await (await stage(t, { onFrames, onAttach: (conn) => conn.send("attached") })).connect();
+  const client = await (await startRig(t, { onFrames, onAttach: (conn) => conn.send("attached") })).connect();
   client.send("a", "with the login");
   assert.equal(await client.next(), "attached");
   client.send("1", "2");
@@ -48,7 +50,9 @@ test("onFrames may attach, and gets later frames under the actor", async (t) => 
 });
 
 test("over HTTP, onAttach can answer the request that attached, and never a later one", async (t) => {
-  const { connect, nameOf } = await stage(t, { onAttach: (conn) => conn.send(`from onAttach of ${conn.actor.name}`) });
+  const { connect, nameOf } = await startRig(t, {
+    onAttach: (conn) => conn.send(`from onAttach of ${conn.actor.name}`),
+  });
   const ask = async (client, script) => String((await client.request({ body: nameOf(script) })).body);
   const [silent, eager] = [await connect({ transport: "http" }), await connect({ transport: "http" })];
   assert.equal(await ask(silent, (conn) => conn.attach("a")), "from onAttach of a");
@@ -59,7 +63,7 @@ test("over HTTP, onAttach can answer the request that attached, and never a late
 test("a connection attaches once, to a name, and not in onClose", async (t) => {
   const refuses = (conn, name) => assert.throws(() => conn.attach(name), { code: "HS_BAD_ARGUMENT" });
   const onClose = t.mock.fn((conn) => refuses(conn, "a"));
-  const { server, connect } = await stage(t, { onClose });
+  const { server, connect } = await startRig(t, { onClose });
   await (await connect()).run(
     (conn) => [refuses(conn, ""), refuses(conn, 7), conn.attach("a"), refuses(conn, "b")],
     (conn) => refuses(conn, "a"),
@@ -85,7 +89,7 @@ test("however a connection ends around its attach, it leaves no member behind", 
     "a failed onClose": [{ onClose: final }, attach, (conn) => conn.close()],
   };
   for (const [name, [protocol, ...frames]] of Object.entries(cases)) {
-    const { server, connect, actor } = await stage(t, protocol, { allowErrors: true });
+    const { server, connect, actor } = await startRig(t, protocol, { allowErrors: true });
     const client = await connect();
     await client.run(...frames);
     await client.closed();
@@ -96,12 +100,14 @@ test("however a connection ends around its attach, it leaves no member behind", 
 });
 
 test("a client that vanishes while its upgrade attaches leaves no member behind", async (t) => {
-  const door = Promise.withResolvers();
-  const onUpgrade = (conn) => door.promise.then(() => conn.attach("a", EXCLUSIVE));
-  const { connect, actor } = await stage(t, { onUpgrade }, { waitMs: 1 });
+  const gate = Promise.withResolvers();
+  const attach = t.mock.fn((conn) => conn.attach("a", EXCLUSIVE));
+  const onUpgrade = (conn) => gate.promise.then(() => attach(conn));
+  const { connect, actor } = await startRig(t, { onUpgrade }, { waitMs: 1 });
   (await connect()).destroy();
-  door.resolve();
+  gate.resolve();
   assert.equal(await actor.inspect(), undefined);
+  assert.equal(attach.mock.callCount(), 1);
 });
 
 test("a hand-over waits out the older connection's retries, is not idle meanwhile, and holds no lock", async (t) => {
@@ -111,7 +117,7 @@ test("a hand-over waits out the older connection's retries, is not idle meanwhil
     onAttach: (conn) => calls.push(`attach ${conn.id}`),
     onClose: (conn, reason) => calls.push(`${reason} ${conn.id}`),
   };
-  const { server, member, advance, call, actor } = await stage(t, protocol, { allowErrors: true });
+  const { server, member, advance, call, actor } = await startRig(t, protocol, { allowErrors: true });
   const old = await member(EXCLUSIVE);
   await old.run(
     () => server.now() < 60_000 && fail(),
@@ -135,7 +141,7 @@ test("a hand-over waits out the older connection's retries, is not idle meanwhil
 });
 
 test("an exclusive login replaces every earlier member, and no later one", async (t) => {
-  const { member, call } = await stage(t);
+  const { member, call } = await startRig(t);
   const earlier = [await member(), await member()];
   const later = [await member(EXCLUSIVE), await member()];
   for (const client of earlier) assert.deepEqual(await client.closed(), { reason: "replaced" });
@@ -147,7 +153,7 @@ test("an exclusive login replaces every earlier member, and no later one", async
 
 test("the posts of an exclusive connection stay behind those of the one that it replaced", async (t) => {
   const handled = [];
-  const { server, member, nameOf, advance } = await stage(t, {}, { allowErrors: true });
+  const { server, member, nameOf, advance } = await startRig(t, {}, { allowErrors: true });
   const posting = (script) => (conn) => conn.to({ actor: "b" }).post(nameOf(script));
   await (await member(EXCLUSIVE)).run(posting(() => (server.now() === 0 ? fail() : handled.push("old"))));
   await (await member(EXCLUSIVE)).run(posting(() => handled.push("new")));
@@ -157,12 +163,12 @@ test("the posts of an exclusive connection stay behind those of the one that it 
 });
 
 test("send, ask and close reach an actor's connections", async (t) => {
-  const { member, connect, actor } = await stage(t);
+  const { member, connect, actor } = await startRig(t);
   await assert.rejects(actor.ask("?", { token: "t" }), { code: "HS_OFFLINE" });
-  const [first, second, stranger] = [await member(), await member(), await connect()];
+  const [first, second, unattached] = [await member(), await member(), await connect()];
   const answer = actor.ask("?", { token: "t" });
   assert.deepEqual([await first.next(), await second.next()], ["?", "?"]);
-  await stranger.run((conn) => [conn.answer("t", "wrong"), conn.to({ actor: "a", except: first.id }).send("hi")]);
+  await unattached.run((conn) => [conn.answer("t", "wrong"), conn.to({ actor: "a", except: first.id }).send("hi")]);
   await second.run((conn) => conn.answer("t", "right"));
   assert.deepEqual([await answer, await first.replies(), await second.replies()], ["right", [], ["hi"]]);
   await actor.close();
@@ -174,7 +180,7 @@ test("what onAttach sends to its actor reaches the newcomer too, in order", asyn
     conn.to({ actor: "a" }).send(`${conn.actor.connections.length} present`);
     conn.send("welcome");
   };
-  const { member } = await stage(t, { onAttach });
+  const { member } = await startRig(t, { onAttach });
   const [first, second] = [await member(), await member()];
   assert.deepEqual(await first.replies(), ["1 present", "welcome", "2 present"]);
   assert.deepEqual(await second.replies(), ["2 present", "welcome"]);

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { range } from "../../behaviour/suite.ts";
-import { alterJobs, DAY, fail, stage } from "./stage.ts";
+import { alterJobs, DAY, fail, startRig } from "./rig.ts";
 
-const ERRORS = { allowErrors: true };
+const ALLOW_ERRORS = { allowErrors: true };
 const codesOf = (server) => [...new Set(server.failures.map(({ error }) => error.code))];
 const count = (actor) => ++actor.state.count;
 
@@ -19,36 +19,36 @@ test("an attempt that fails, in any way and in any callback, changes nothing", a
       actor.setTimer("lost", DAY);
       actor.deliver("lost", { id: "lost", ttlMs: DAY });
       actor.to({ actor: "a" }).send("lost");
-      actor.to({ actor: "b" }).post(scene.nameOf(posted));
+      actor.to({ actor: "b" }).post(rig.nameOf(posted));
       actor.to({ actor: "b" }).deliver("lost", { id: "lost", ttlMs: DAY });
       return end(actor);
     };
     const actor = { onTimer: attempt, onSettled: attempt };
     const protocol = { timeoutMs: 5000, retry: () => false, onError: () => "drop", actor };
-    const scene = await stage(t, protocol, { ...ERRORS, waitMs: 1 });
-    const client = await scene.member();
-    await scene.post((own) => [count(own), own.setTimer("kept", DAY), own.deliver("kept", { id: "kept", ttlMs: DAY })]);
-    const before = await scene.actor.inspect();
+    const rig = await startRig(t, protocol, { ...ALLOW_ERRORS, waitMs: 1 });
+    const client = await rig.member();
+    await rig.post((own) => [count(own), own.setTimer("kept", DAY), own.deliver("kept", { id: "kept", ttlMs: DAY })]);
+    const before = await rig.actor.inspect();
 
-    await scene.post((own) => [own.setTimer("soon", 0), own.deliver("brief", { id: "brief", ttlMs: 0 })]);
-    await scene.post(attempt);
+    await rig.post((own) => [own.setTimer("soon", 0), own.deliver("brief", { id: "brief", ttlMs: 0 })]);
+    await rig.post(attempt);
     await client.run((conn) => attempt(conn.actor));
-    await scene.advance(25_000);
-    assert.equal(scene.server.failures.length, 4);
-    assert.deepEqual(await scene.actor.inspect(), before);
-    assert.deepEqual([await client.replies(), await scene.server.actors()], [["kept"], ["a"]]);
+    await rig.advance(25_000);
+    assert.equal(rig.server.failures.length, 4);
+    assert.deepEqual(await rig.actor.inspect(), before);
+    assert.deepEqual([await client.replies(), await rig.server.actors()], [["kept"], ["a"]]);
     assert.equal(posted.mock.callCount(), 0);
   }
 });
 
 test("a failure in the middle of a turn keeps what came before it", async (t) => {
-  const { post, call } = await stage(t, {}, ERRORS);
+  const { post, call } = await startRig(t, {}, ALLOW_ERRORS);
   await Promise.all([post(count), post((actor) => [count(actor), actor.delete(), fail("final")]), post(count)]);
   assert.equal(await call(count), 3);
 });
 
-test("an actor is of no use once its callback has ended", async (t) => {
-  const { call } = await stage(t);
+test("an actor object throws once its callback has ended", async (t) => {
+  const { call } = await startRig(t);
   let kept;
   await call((actor) => {
     kept = actor;
@@ -58,7 +58,7 @@ test("an actor is of no use once its callback has ended", async (t) => {
 });
 
 test("later posts pass a parked one, whose caller is told, and its replay commits", async (t) => {
-  const { server, call } = await stage(t, {}, ERRORS);
+  const { server, call } = await startRig(t, {}, ALLOW_ERRORS);
   const tenfold = (actor, { replayed }) =>
     replayed ? Object.assign(actor.state, { count: 10 * actor.state.count }) : fail("final");
   await assert.rejects(call(tenfold), { code: "HS_CALLBACK_FAILED", message: /was parked: final/ });
@@ -68,7 +68,7 @@ test("later posts pass a parked one, whose caller is told, and its replay commit
 });
 
 test("a member's parked frames are replayed under the actor, after it has gone", async (t) => {
-  const { server, member, call } = await stage(t, {}, ERRORS);
+  const { server, member, call } = await startRig(t, {}, ALLOW_ERRORS);
   const client = await member({ exclusive: true });
   await client.run(
     (conn, { replayed }) => (replayed ? count(conn.actor) : fail("final")),
@@ -81,7 +81,7 @@ test("a member's parked frames are replayed under the actor, after it has gone",
 });
 
 test("a callback that holds an actor can neither ask it nor wait for any post", async (t) => {
-  const { server, member, connect, call, nameOf } = await stage(t);
+  const { server, member, connect, call, nameOf } = await startRig(t);
   const codeOf = (promise) =>
     promise.then(
       () => "done",
@@ -95,10 +95,10 @@ test("a callback that holds an actor can neither ask it nor wait for any post", 
       codeOf(server.to({ actor: "b" }).ask("?", { token: "u" })),
       codeOf(server.to({ actor: "a" }).post(nameOf(count))),
     ]);
-  const [stranger, holding] = [await connect(), ["HS_ASK_SELF", "HS_ASK_SELF", "HS_ASK_SELF", "HS_OFFLINE", "done"]];
+  const [unattached, holding] = [await connect(), ["HS_ASK_SELF", "HS_ASK_SELF", "HS_ASK_SELF", "HS_OFFLINE", "done"]];
   const report = async (conn) => conn.send(String(await tryAll()));
-  await stranger.run(report);
-  assert.equal(await stranger.next(), "HS_OFFLINE,done,done,HS_OFFLINE,done");
+  await unattached.run(report);
+  assert.equal(await unattached.next(), "HS_OFFLINE,done,done,HS_OFFLINE,done");
   assert.deepEqual(await call(tryAll), holding);
   const client = await member();
   await client.run(report);
@@ -107,20 +107,20 @@ test("a callback that holds an actor can neither ask it nor wait for any post", 
 
 test("attaching through an old gateway fails retryably, and names it", async (t) => {
   alterJobs(t, ({ data }) => ({ data: { ...data, features: 0 } }));
-  const { server, member, advance } = await stage(t, { retry: undefined }, ERRORS);
+  const { server, member, advance } = await startRig(t, { retry: undefined }, ALLOW_ERRORS);
   const client = await member();
   await advance(100);
   assert.deepEqual([codesOf(server), server.failures.length, await server.actors()], [["HS_OLD_GATEWAY"], 2, []]);
   assert.ok(server.failures[0].error.message.includes(client.id.split("-")[0]));
 });
 
-/** A scene in which a share of Redis is full while `full.share` names it. */
+/** A rig in which a share of Redis is full while `full.share` names it. */
 async function withShares(t, protocol = {}) {
   const full = { share: undefined };
   alterJobs(t, ({ usage }) => ({
     usage: { ...usage, held: { ...usage.held, ...(full.share && { [full.share]: { p: usage.capacity } }) } },
   }));
-  return { full, ...(await stage(t, protocol, ERRORS)) };
+  return { full, ...(await startRig(t, protocol, ALLOW_ERRORS)) };
 }
 
 test("with the share of state full, what adds nothing commits, and what adds waits", async (t) => {
@@ -182,7 +182,7 @@ test("a full inbox refuses callers outside, holds a posting connection, and take
   let [isStuck, handled] = [true, 0];
   const relay = (own) => own.to({ actor: "a" }).post("from b");
   const onMessage = (own) => (own.name === "b" ? relay(own) : isStuck ? fail() : handled++);
-  const { server, connect, advance, actor } = await stage(t, { actor: { onMessage } }, ERRORS);
+  const { server, connect, advance, actor } = await startRig(t, { actor: { onMessage } }, ALLOW_ERRORS);
   for (const _ of range(32)) await actor.post(MEBIBYTE);
   await assert.rejects(actor.post("refused"), { code: "HS_FULL", message: /inbox of the actor p@a/ });
   await server.to({ actor: "b" }).post("relay", { wait: true });
@@ -199,7 +199,7 @@ test("a full inbox refuses callers outside, holds a posting connection, and take
 });
 
 test("a full mailbox refuses callers outside, holds a delivering connection, and can be emptied", async (t) => {
-  const { connect, advance, actor } = await stage(t, {}, ERRORS);
+  const { connect, advance, actor } = await startRig(t, {}, ALLOW_ERRORS);
   for (const id of range(32)) await actor.deliver(MEBIBYTE, { id: String(id), ttlMs: DAY });
   await assert.rejects(actor.deliver("m", { id: "m", ttlMs: DAY }), { code: "HS_FULL", message: /mailbox/ });
   const client = await connect();
@@ -214,7 +214,7 @@ test("a full mailbox refuses callers outside, holds a delivering connection, and
 
 test("a completion that delivers to a full mailbox fails, and is retried until there is room", async (t) => {
   const onCompletion = ({ key }, all) => all.to({ protocol: "p", actor: "a" }).deliver(key, { id: key, ttlMs: DAY });
-  const { connect, server, advance, actor } = await stage(t, { onCompletion }, ERRORS);
+  const { connect, server, advance, actor } = await startRig(t, { onCompletion }, ALLOW_ERRORS);
   for (const id of range(32)) await actor.deliver(MEBIBYTE, { id: String(id), ttlMs: DAY });
   await (await connect()).run((conn) => conn.send("m", { key: "k" }));
   assert.deepEqual([codesOf(server), (await actor.inspect()).deliveries], [["HS_FULL"], 32]);
@@ -225,7 +225,7 @@ test("a completion that delivers to a full mailbox fails, and is retried until t
 
 test("an attached connection that has ended waits no longer for a full mailbox, and has its close", async (t) => {
   const closes = [];
-  const { member, server, advance } = await stage(t, { onClose: (_, reason) => closes.push(reason) }, ERRORS);
+  const { member, server, advance } = await startRig(t, { onClose: (_, reason) => closes.push(reason) }, ALLOW_ERRORS);
   const full = server.to({ actor: "full" });
   for (const id of range(32)) await full.deliver(MEBIBYTE, { id: String(id), ttlMs: DAY });
   const client = await member();

@@ -2,14 +2,14 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { range } from "../../behaviour/suite.ts";
-import { alterJobs, fail, stage } from "./stage.ts";
+import { alterJobs, fail, startRig } from "./rig.ts";
 
 async function withMailbox(t, mailbox = {}, options = {}) {
   const settled = [];
   const onSettled = (_actor, { id, outcome, timesSent }) => settled.push(`${id} ${outcome} ${timesSent}`);
-  const scene = await stage(t, { actor: { mailbox, onSettled } }, options);
-  const deliver = (ids, ttlMs = Infinity) => Promise.all([...ids].map((id) => scene.actor.deliver(id, { id, ttlMs })));
-  return { ...scene, settled, deliver };
+  const rig = await startRig(t, { actor: { mailbox, onSettled } }, options);
+  const deliver = (ids, ttlMs = Infinity) => Promise.all([...ids].map((id) => rig.actor.deliver(id, { id, ttlMs })));
+  return { ...rig, settled, deliver };
 }
 
 const ack = (id) => (conn) => conn.actor.ack(id);
@@ -32,7 +32,7 @@ test("by default one message is offered at a time, and again after 30 s", async 
 test("a delivery to a device that has acked all others takes one job, and its ack another", async (t) => {
   let jobs = 0;
   alterJobs(t, () => void jobs++);
-  const { member, actor } = await stage(t);
+  const { member, actor } = await startRig(t);
   const device = await member();
   jobs = 0;
   for (const id of "abc") {
@@ -70,7 +70,7 @@ test("ackTimeoutMs runs only while a connection is attached", async (t) => {
 });
 
 test("deliveries follow what onAttach sends, and go to the newest connection that is left", async (t) => {
-  const { member, actor } = await stage(t, { onAttach: (conn) => conn.send("hello") });
+  const { member, actor } = await startRig(t, { onAttach: (conn) => conn.send("hello") });
   await actor.deliver("mail", { id: "a", ttlMs: Infinity });
   const [older, newer] = [await member(), await member()];
   for (const client of [older, newer]) assert.deepEqual(await client.replies(), ["hello", "mail"]);
@@ -123,7 +123,7 @@ test("an onSettled that fails is retried, parked and replayed, while the mailbox
   const outcomes = [];
   const onSettled = (_actor, { id }, { attempt, replayed }) =>
     id === "a" && !replayed ? fail(attempt === 2 ? "final" : "again") : outcomes.push(id);
-  const { server, member, actor, advance } = await stage(t, { actor: { onSettled } }, { allowErrors: true });
+  const { server, member, actor, advance } = await startRig(t, { actor: { onSettled } }, { allowErrors: true });
   const device = await member();
   for (const id of "ab") await actor.deliver(id, { id, ttlMs: Infinity });
   for (const id of "ab") await device.run(ack(id));
@@ -134,7 +134,7 @@ test("an onSettled that fails is retried, parked and replayed, while the mailbox
 });
 
 test("deliver needs an id, a ttlMs and a message that the codec takes", async (t) => {
-  const { actor, call } = await stage(t);
+  const { actor, call } = await startRig(t);
   const wrong = [
     ["m"],
     ["m", { id: "a" }],
@@ -220,9 +220,9 @@ const aStep = fc.oneof(
   { weight: 3, arbitrary: fc.tuple(fc.constant("advance"), fc.constantFrom(100, 700, 1000, 2100)) },
 );
 
-test("any history sends and settles what the model does", async (t) => {
+test("for any sequence of steps, the mailbox sends and settles what the model does", async (t) => {
   async function check(window, twice, steps) {
-    const scene = await withMailbox(t, { window, ackTimeoutMs: ACK_TIMEOUT_MS }, { allowErrors: true, twice });
+    const rig = await withMailbox(t, { window, ackTimeoutMs: ACK_TIMEOUT_MS }, { allowErrors: true, twice });
     const model = new Model(window);
     const clients = new Map();
     for (const [place, [kind, value]] of steps.entries()) {
@@ -231,35 +231,35 @@ test("any history sends and settles what the model does", async (t) => {
           verb === "deliver" ? actor.deliver(`${id} ${place}.${at}`, { id, ttlMs }) : actor[verb](id);
       };
       if (kind === "commit") {
-        await scene.post(apply);
+        await rig.post(apply);
         apply(model);
       } else if (kind === "fail") {
-        await scene.post((actor) => [apply(actor), fail("final")]);
+        await rig.post((actor) => [apply(actor), fail("final")]);
       } else if (kind === "attach") {
         model.connections = [...(value ? [] : model.connections), []];
-        clients.set(model.connections.at(-1), await scene.member({ exclusive: value }));
+        clients.set(model.connections.at(-1), await rig.member({ exclusive: value }));
       } else if (kind === "leave") {
         clients.get(model.connections.splice(value, 1)[0])?.end();
       } else {
-        await scene.advance(value);
+        await rig.advance(value);
         model.advance(value);
       }
       model.offer();
       for (const [sent, client] of clients) assert.deepEqual(await client.replies(), sent.splice(0));
-      const mailbox = (await scene.actor.inspect())?.mailbox ?? [];
+      const mailbox = (await rig.actor.inspect())?.mailbox ?? [];
       assert.deepEqual(
         mailbox.map(({ encoded }) => String(encoded)),
         model.waiting.map(({ text }) => text),
       );
       // Under `twice`, onSettled itself runs more than once.
       const outcomes = (list) => (twice ? new Set(list.splice(0)) : list.splice(0).sort());
-      assert.deepEqual(outcomes(scene.settled), outcomes(model.settled));
+      assert.deepEqual(outcomes(rig.settled), outcomes(model.settled));
     }
     assert.deepEqual(
-      scene.server.failures.filter(({ error }) => error.message !== "final"),
+      rig.server.failures.filter(({ error }) => error.message !== "final"),
       [],
     );
-    await scene.server.stop();
+    await rig.server.stop();
   }
   const steps = fc.array(aStep, { minLength: 10, maxLength: 30, size: "max" });
   await fc.assert(fc.asyncProperty(fc.integer({ min: 1, max: 3 }), fc.boolean(), steps, check), {

@@ -1,21 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fail, stage } from "./stage.ts";
+import { fail, startRig } from "./rig.ts";
 
 const read = (actor) => actor.state;
 const count = (actor) => ++actor.state.count;
+const endOf = (client) => () => client.end();
 
 test("an actor whose state is untouched is stored only while it has a connection, a timer or mail", async (t) => {
-  const { server, call, member, actor, advance } = await stage(t, { actor: { onTimer: read } });
+  const { server, call, member, actor, advance } = await startRig(t, { actor: { onTimer: read } });
   await call(read);
   await call((own) => [own.state.count++, own.state.count--]);
   assert.deepEqual(await server.actors(), []);
+  // Each of these keeps the actor in use. One that does not end by itself returns a function that ends it.
   const uses = [
-    async () =>
-      (
-        (client) => () =>
-          client.end()
-      )(await member()),
+    () => member().then(endOf),
     () => call((own) => own.setTimer("t", 1000)),
     () => actor.deliver("m", { id: "m", ttlMs: 1000 }),
   ];
@@ -30,7 +28,7 @@ test("an actor whose state is untouched is stored only while it has a connection
 });
 
 test("neither a new default nor another actor's fractions make an untouched actor stay", async (t) => {
-  const { server, call, member, deploy } = await stage(t, { actor: { state: () => ({ litres: 0 }) } });
+  const { server, call, member, deploy } = await startRig(t, { actor: { state: () => ({ litres: 0 }) } });
   const client = await member();
   await call(read);
   // V8 then holds this field as a double in every object of this shape, and serializes even a 0 differently.
@@ -43,7 +41,7 @@ test("neither a new default nor another actor's fractions make an untouched acto
 });
 
 test("ttlMs forgets an actor that has been unused for so long, and by default nothing does", async (t) => {
-  const [brief, lasting] = [await stage(t, { actor: { ttlMs: 1000 } }), await stage(t)];
+  const [brief, lasting] = [await startRig(t, { actor: { ttlMs: 1000 } }), await startRig(t)];
   await lasting.call(count);
   await lasting.advance(60_000);
   assert.equal(await lasting.call(count), 2);
@@ -56,13 +54,10 @@ test("ttlMs forgets an actor that has been unused for so long, and by default no
 });
 
 test("an actor with a connection, a timer or mail outlives ttlMs, which counts from the end of that", async (t) => {
-  const { server, call, member, actor, advance } = await stage(t, { actor: { ttlMs: 1000, onTimer() {} } });
+  const { server, call, member, actor, advance } = await startRig(t, { actor: { ttlMs: 1000, onTimer() {} } });
+  // Each of these keeps the actor in use. One that does not end by itself returns a function that ends it.
   const uses = [
-    async () =>
-      (
-        (client) => () =>
-          client.end()
-      )(await member()),
+    () => member().then(endOf),
     () => call((own) => own.setTimer("t", 5000)),
     () => actor.deliver("m", { id: "m", ttlMs: 5000 }),
     () => actor.deliver("m", { id: "m", ttlMs: Infinity }).then(() => () => actor.cancel("m")),
@@ -80,7 +75,7 @@ test("an actor with a connection, a timer or mail outlives ttlMs, which counts f
 });
 
 test("delete forgets state and timers, keeps connections, and keeps what the callback does next", async (t) => {
-  const { call, member, actor } = await stage(t, { actor: { onTimer() {} } });
+  const { call, member, actor } = await startRig(t, { actor: { onTimer() {} } });
   const client = await member();
   await call((own) => [count(own), own.setTimer("old", 1000), Object.assign(own.state, { old: true })]);
   await client.run(({ actor: own }) => [own.delete(), count(own), own.setTimer("new", 1000)]);
@@ -96,7 +91,7 @@ for (const owner of ["connection", "actor"]) {
     const release = (state) => (owner === "actor" ? { actor: { state } } : { state });
     const first = release(() => ({ count: 0, draft: "", nested: { a: 1 } }));
     const second = release(() => ({ count: 0, draft: "", nested: { a: 1, b: 2 }, list: [], note: "" }));
-    const { member, deploy } = await stage(t, first);
+    const { member, deploy } = await startRig(t, first);
     const client = await member();
     async function use(change = () => {}) {
       let seen;
@@ -121,7 +116,7 @@ for (const owner of ["connection", "actor"]) {
 
   test(`a ${owner} that had no state gets the whole of a new one`, async (t) => {
     const release = (state) => (owner === "actor" ? { actor: { state } } : { state });
-    const { member, deploy } = await stage(t, release(undefined));
+    const { member, deploy } = await startRig(t, release(undefined));
     const client = await member();
     await deploy(release(() => ({ count: 5 })));
     await client.run((conn) => conn.send(String(count(owner === "actor" ? conn.actor : conn))));
@@ -130,7 +125,7 @@ for (const owner of ["connection", "actor"]) {
 }
 
 test("migrate runs once, from the stored version, before defaults, and never for a new actor", async (t) => {
-  const { call, deploy, actor } = await stage(t, { actor: { state: () => ({ km: 0 }) } }, { allowErrors: true });
+  const { call, deploy, actor } = await startRig(t, { actor: { state: () => ({ km: 0 }) } }, { allowErrors: true });
   await call((own) => Object.assign(own.state, { km: 2 }));
   const migrate = t.mock.fn(({ km }) => ({ metres: 1000 * km }));
   await deploy({ actor: { state: () => ({ metres: 0, trips: 0 }), stateVersion: 2, migrate } });
@@ -152,9 +147,9 @@ test("migrate runs once, from the stored version, before defaults, and never for
   assert.deepEqual(await call(read), { metres: 2002, trips: 0 });
 });
 
-test("code that meets a newer version fails retryably, and changes nothing", async (t) => {
+test("code that loads a newer stateVersion fails retryably, and changes nothing", async (t) => {
   const newer = { actor: { stateVersion: 1, onTimer: count }, retry: undefined };
-  const { server, post, member, deploy, advance, actor } = await stage(t, newer, { allowErrors: true });
+  const { server, post, member, deploy, advance, actor } = await startRig(t, newer, { allowErrors: true });
   const client = await member();
   await post((own) => [count(own), own.setTimer("t", 1000)]);
   await deploy({ actor: { onTimer: count }, retry: undefined });

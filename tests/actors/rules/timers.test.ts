@@ -1,18 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { range } from "../../behaviour/suite.ts";
-import { DAY, fail, stage } from "./stage.ts";
+import { DAY, fail, startRig } from "./rig.ts";
 
 async function withTimers(t, onTimer = () => {}, options = {}) {
   const fired = [];
   const actor = {
     onTimer(own, name, frame) {
       onTimer(own, name, frame);
-      fired.push(`${name}@${scene.server.now()}`);
+      fired.push(`${name}@${rig.server.now()}`);
     },
   };
-  const scene = await stage(t, { actor }, options);
-  return { ...scene, fired };
+  const rig = await startRig(t, { actor }, options);
+  return { ...rig, fired };
 }
 
 const setAll = (count, ms) => (actor) => {
@@ -47,11 +47,11 @@ test("a timer that is due and in the inbox does not fire once it is cleared, set
   ];
   for (const [change, expected] of changes) {
     const { post, advance, fired } = await withTimers(t, undefined, { waitMs: 1 });
-    const door = Promise.withResolvers();
+    const gate = Promise.withResolvers();
     await post(setAll(1, () => 1000));
-    await post((actor) => door.promise.then(() => change(actor)));
+    await post((actor) => gate.promise.then(() => change(actor)));
     await advance(1000);
-    door.resolve();
+    gate.resolve();
     await advance(10_000);
     assert.deepEqual(fired, expected);
   }
@@ -85,7 +85,7 @@ test("a timer that fails is retried under one id, holds up nothing else, and can
   assert.equal(await actor.inspect(), undefined);
 });
 
-test("a timer that is given up is parked, and its replay changes the current state and spares a newer setting", async (t) => {
+test("a timer that is given up is parked, and its replay changes the current state and keeps a newer setting", async (t) => {
   const onTimer = (actor, _name, { replayed }) => (replayed ? actor.state.count++ : fail("final"));
   const { server, post, advance, actor } = await withTimers(t, onTimer, { allowErrors: true });
   await post(setAll(1, () => 1000));
@@ -113,7 +113,7 @@ test("10,000 timers of one actor fire once each, earliest first", async (t) => {
 
 test("the limit of 10,000 counts the timers that a callback leaves", async (t) => {
   const protocol = { retry: () => false, actor: { onTimer: (actor) => actor.setTimer("successor", DAY) } };
-  const { server, call, advance, actor } = await stage(t, protocol, { allowErrors: true });
+  const { server, call, advance, actor } = await startRig(t, protocol, { allowErrors: true });
   const oneMore = (own) => own.setTimer("more", DAY);
   await call((own) => range(10_001).map(() => own.setTimer("t0", 1000)).length);
   await call(setAll(10_000, (at) => (at === 0 ? 1000 : DAY)));
@@ -137,5 +137,5 @@ test("a timer needs an onTimer, a name and a finite time", async (t) => {
   ]) {
     await call((actor) => assert.throws(() => actor.setTimer(...wrong), { code: "HS_BAD_ARGUMENT" }));
   }
-  await (await stage(t)).call((actor) => assert.throws(() => actor.setTimer("t", 1), /needs an onTimer/));
+  await (await startRig(t)).call((actor) => assert.throws(() => actor.setTimer("t", 1), /needs an onTimer/));
 });

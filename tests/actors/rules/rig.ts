@@ -8,7 +8,7 @@ export function fail(message = "it fails") {
   throw new Error(message);
 }
 
-/** What the next scene's worker is told of each job: `change` may alter its `data` and its `usage`. */
+/** Lets `change` alter the `data` and `usage` of each job that the next rig's worker takes. */
 export function alterJobs(t, change) {
   const { poller } = MemoryBroker.prototype;
   t.mock.method(MemoryBroker.prototype, "poller", function () {
@@ -21,7 +21,7 @@ export function alterJobs(t, change) {
  * An app in the test kit whose frames and posts each name a function, so that a test says in place what a callback does.
  * Its clock starts at 0. An error with the message "final" is not retried, and any other is after a second.
  */
-export async function stage(t, protocol = {}, options = {}) {
+export async function startRig(t, protocol = {}, options = {}) {
   const scripts = [];
   const nameOf = (script) => String(scripts.push(script) - 1);
   const appOf = ({ actor, onCompletion, ...rest }) => {
@@ -57,8 +57,10 @@ export async function stage(t, protocol = {}, options = {}) {
     /** The actor that most tests use, from outside. */
     actor: server.to({ actor: "a" }),
     deploy: (next) => server.deploy(appOf(next)),
+    /** Runs the function as the actor's `onMessage`. `call` also returns its result. */
     post: (script, actor = "a") => server.to({ actor }).post(nameOf(script)),
     call: (script, actor = "a") => server.to({ actor }).post(nameOf(script), { wait: true }),
+    /** A client that is attached to the actor "a". */
     async member(attach = {}, how = {}) {
       const client = await connect(how);
       await client.run((conn) => conn.attach("a", attach));
