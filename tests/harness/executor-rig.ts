@@ -38,7 +38,7 @@ export function jobOf(...runs) {
   };
 }
 
-/** What the broker makes of a job that this commit defers, once the delay has passed. */
+/** The job as the broker would hand it out again, after this commit has deferred it and the delay has passed. */
 export function deferred(job, { deferral, progress }, delayedMs = deferral.delayMs) {
   return { ...job, payload: deferral.payload ?? job.payload, progress, delayedMs };
 }
@@ -107,7 +107,7 @@ export class ExecutorRig {
     await this.settle();
   }
 
-  /** An executor that has work posts a message in each turn. */
+  /** Waits until the executor is idle. While it has work, it posts a message in each turn of the event loop. */
   async settle() {
     for (let seen = -1, rounds = 0; seen < this.messages.length; rounds++) {
       assert.ok(rounds < 10_000, "the executor never comes to rest");

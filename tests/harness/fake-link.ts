@@ -14,7 +14,7 @@ export class FakeLink {
   endedAs;
   #written = [];
 
-  /** The transport's name stays the same, so a core that asked for it would fail. */
+  /** `transport` stays "tcp" whatever the capabilities, so that code which goes by the name fails its tests. */
   constructor(capabilities) {
     this.capabilities = { ...TRANSPORTS.tcp, ...capabilities };
   }

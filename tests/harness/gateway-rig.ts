@@ -24,7 +24,7 @@ export class GatewayRig {
   batches = [];
   /** The gateway's report on each receipt. */
   reports = {};
-  /** What the gateway has said of connections whose runs are held up. */
+  /** The gateway's notes on connections whose runs are held up. */
   notes = [];
   /** The fields of each warning and error. */
   logs = [];

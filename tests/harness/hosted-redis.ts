@@ -11,23 +11,23 @@ import { until } from "./until.ts";
 
 /** A user who is denied the commands that hosts keep for themselves. */
 const USER = "--user app on >secret ~* +@all -config -client -memory -debug -script".split(" ");
-const THIRDS = [
+const SLOT_RANGES = [
   [0, 5460],
   [5461, 10_922],
   [10_923, 16_383],
 ];
 
 /** The servers behind each URL that was given out here. A test itself may use every command on them. */
-const behind = new Map<string, RedisServer[]>();
+const serversByUrl = new Map<string, RedisServer[]>();
 
 async function ask({ url }: RedisServer, command: string, ...args: (string | number)[]): Promise<string> {
   const redis = new Redis(url, { protocol: 2 });
   return String(await redis.call(command, args).finally(() => redis.disconnect()));
 }
 
-/** Where a test looks into a deployment's Redis: in a cluster, at the node that has the keys. */
+/** A URL by which a test may use every command on a deployment's Redis. In a cluster, that of the node with the keys. */
 export async function adminUrlOf(url: string): Promise<string> {
-  const servers = behind.get(url) ?? [];
+  const servers = serversByUrl.get(url) ?? [];
   for (const server of servers) if ((await ask(server, "DBSIZE")) !== "0") return server.url;
   return servers[0]?.url ?? url;
 }
@@ -35,7 +35,7 @@ export async function adminUrlOf(url: string): Promise<string> {
 export async function startRestricted() {
   const server = await RedisServer.start(USER);
   const url = server.url.replace("//", "//app:secret@");
-  behind.set(url, [server]);
+  serversByUrl.set(url, [server]);
   return { url, stop: () => server.stop() };
 }
 
@@ -50,11 +50,11 @@ export function makeHostCertificate() {
   return { ca, remove, args: Object.entries(settings).flatMap(([name, value]) => [`--tls-${name}`, value]) };
 }
 
-/** Three primaries with TLS and the restricted user. One name leads to each in turn, and their redirects give addresses. */
+/** Three primaries with TLS and the restricted user. One host name leads to each in turn, but redirects give IP addresses. */
 export async function startCluster() {
   const certificate = makeHostCertificate();
   const nodes: { server: RedisServer; port: number; bus: number }[] = [];
-  for (const slots of THIRDS) {
+  for (const slots of SLOT_RANGES) {
     const [port, bus] = [await freePort(), await freePort()];
     const settings = `--cluster-enabled yes --cluster-port ${bus} --tls-cluster yes --tls-port ${port}`.split(" ");
     const server = await RedisServer.start([...settings, ...certificate.args, ...USER]);
@@ -73,7 +73,7 @@ export async function startCluster() {
   });
   await once(front.listen(0, "127.0.0.1"), "listening");
   const url = `rediss+cluster://app:secret@localhost:${(front.address() as AddressInfo).port}?ca=${certificate.ca}`;
-  behind.set(url, servers);
+  serversByUrl.set(url, servers);
   async function stop() {
     front.close();
     await Promise.all(servers.map((server) => server.stop()));

@@ -13,7 +13,7 @@ const IDLE = /^(epoch|gateways:watch|usage|members|member:.*|lock:.*|[^:]+:(meta
 /** The full name of one of the deployment's keys. */
 export const keyOf = ({ env }: Stored, name: string): string => `{${env.HALFSYNC_PREFIX}}:${name}`;
 
-/** The deployment's other keys, without their prefix. With no gateway running and nothing parked, there are none. */
+/** The deployment's keys that are not IDLE, without their prefix. With no gateway running and nothing parked, there are none. */
 export function busyKeys(deployment: Stored): Promise<string[]> {
   const prefix = keyOf(deployment, "");
   return withRedisOf(deployment, async (client) => {

@@ -2,7 +2,7 @@ import { globSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "nod
 import { dirname, join } from "node:path";
 import { ROOT } from "./folders.ts";
 
-/** Gives a copy of the source a `node_modules` that leads to the copy's own workspaces, and to today's libraries. */
+/** Gives a copy of the source a `node_modules` that leads to the copy's own workspaces, and to this checkout's libraries. */
 export function linkModules(folder) {
   const link = (name, target) => symlinkSync(target, join(folder, "node_modules", name));
   mkdirSync(join(folder, "node_modules/@halfsync"), { recursive: true });

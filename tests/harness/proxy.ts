@@ -4,6 +4,7 @@ import { type Readable, Transform } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Bandwidth } from "./bandwidth.ts";
 
+/** The two sockets of one proxied connection: `near` leads to the process, and `far` to Redis. */
 type Pair = { near: Socket; far: Socket };
 
 interface Network {
@@ -48,7 +49,7 @@ export class FaultyProxy {
     this.#isDown = false;
   }
 
-  /** Today's connections never carry another byte, and are not reset. New ones wait for the returned function. */
+  /** The existing connections never carry another byte, and are not reset. New ones wait for the returned function. */
   silence(): () => void {
     const { promise, resolve } = Promise.withResolvers<void>();
     this.#open = promise;
@@ -68,7 +69,7 @@ export class FaultyProxy {
     for (const pair of pairs) destroy(pair);
   }
 
-  /** Commands are held up, and the sender is reset. They arrive after `delay()`, behind those that it sent again. */
+  /** Commands are held up, and the sender is reset. They arrive after `delay()`, behind the copies that the sender has sent again. */
   async straggle(ms: number, delay: () => Promise<unknown>): Promise<void> {
     const held = this.#take().map(({ near, far }) => {
       const chunks: Buffer[] = [];

@@ -8,8 +8,8 @@ export { RedisServer };
 const IMAGE = "redis:8";
 
 /**
- * A Redis for tests that do it no harm: from Testcontainers when a Docker engine answers, else from `redis-server`.
- * `TEST_REDIS=acl` or `TEST_REDIS=cluster` makes it one such as a host provides.
+ * A Redis for tests that neither kill nor freeze it: from Testcontainers when a Docker engine answers, else from `redis-server`.
+ * `TEST_REDIS=acl` or `TEST_REDIS=cluster` makes it resemble a hosted Redis.
  */
 export async function startRedis() {
   const kind = process.env.TEST_REDIS;

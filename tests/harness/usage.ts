@@ -18,7 +18,7 @@ export function residentBytes(pid: number): number {
   return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "latin1"))?.[1]) * 1024;
 }
 
-/** Reads a meter now. The function returned gives each process's growth since, shared over so many units. */
+/** Calls `read` for each process now. The returned function gives each one's growth since then, divided by `units`. */
 export function usedSince(processes: Processes, read: (pid: number) => number) {
   const before = Object.entries(processes).map(([name, pid]) => ({ name, pid, used: read(pid) }));
   return (units: number): Record<string, number> =>

@@ -5,7 +5,7 @@ import { ROOT, scratchFolder } from "../harness/folders.ts";
 import { linkModules } from "../harness/link-modules.ts";
 
 /**
- * Unpacks an earlier commit into a scratch folder, with its own workspaces and today's libraries. Returns that commit's
+ * Unpacks an earlier commit into a scratch folder, with its own workspaces and this checkout's libraries. Returns that commit's
  * `Deployment` class, whose processes run that commit's source.
  */
 export async function unpackRelease(scope, commit) {

@@ -25,7 +25,7 @@ import { unpackRelease } from "./release.ts";
 /** Release 0.1.0. The clone must have its history. */
 const PREVIOUS_RELEASE = "b35dab6";
 
-/** Each mode's roles that run callbacks. The first runs connections'. */
+/** Each mode's roles that run callbacks. The first runs those of connections. */
 const CALLBACK_ROLES = Object.entries({ hsha: ["worker", "completer"], lf: ["lf"] });
 
 const start = (deployment, roles) => Promise.all(roles.map((role) => deployment.add(role)));
@@ -51,7 +51,7 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
     return { old, next };
   }
 
-  test("large states travel whole, and sends to users go everywhere, while its processes are concerned", async (t) => {
+  test("large states travel whole, and sends to users go everywhere, while the old release's processes are involved", async (t) => {
     const { old, next } = await deployBoth(t, ["gateway", "worker"]);
     await next.add("gateway");
     const clients = [await greeted(old), await greeted(next)];
@@ -75,7 +75,7 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
   });
 
   for (const [mode, roles] of CALLBACK_ROLES) {
-    test(`${mode}: its queued frames, leftovers, retries and session records are handled`, async (t) => {
+    test(`${mode}: the old release's queued frames, leftovers, retries and session records are handled`, async (t) => {
       const { old, next } = await deployBoth(t, ["gateway", "gateway", roles[0]]);
       const [stopped, killed] = old.running("gateway");
       const [withLeftovers, retrying] = await crowd(old, 2, stopped);
@@ -106,7 +106,7 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
       await assertIdle(next);
     });
 
-    test(`${mode}: its parked frames are counted, listed, shown, dropped and replayed`, async (t) => {
+    test(`${mode}: the old release's parked frames are counted, listed, shown, dropped and replayed`, async (t) => {
       const { old, next } = await deployBoth(t, ["gateway", roles[0]]);
       const [kept, unwanted] = await crowd(old, 2);
       for (const client of [kept, unwanted]) client.send("ping", "park", "second", "third");
@@ -130,7 +130,7 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
       await assertIdle(next);
     });
 
-    test(`${mode}: its gateway keeps its connections while the workers are replaced first`, async (t) => {
+    test(`${mode}: the old release's gateway keeps its connections while the workers are replaced first`, async (t) => {
       const { old, next } = await deployBoth(t, ["gateway", ...roles]);
       const { path, open } = gate(t);
       const clients = await crowd(old, 11);
@@ -145,7 +145,7 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
         }
       }
       await stopCleanly(old.running(...roles));
-      // A gateway that reconnects audits its batches, and must find those that the new release has put off.
+      // A gateway that reconnects audits its batches, and must find those that the new release has deferred.
       await withRedis(next.redis.url, (redis) => redis.client("KILL", "TYPE", "normal"));
       await reaches(next.workers[0], "halfsync_retries_total", (await next.metric("halfsync_retries_total")) + 20);
       open();
