@@ -6,10 +6,9 @@ import { scratchFolder } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { assertRefused, assertServes, deploy, exchange, ownRedis, timed } from "./setup.ts";
+import { assertRefused, assertServes, callRedis, deploy, exchange, ownRedis, timed } from "./setup.ts";
 
-const ask = ({ url }, ...command) => withRedis(url, (redis) => redis.call(...command));
-const isInStep = async (replica) => /master_link_status:up/.test(await ask(replica, "INFO", "replication"));
+const isInStep = async (replica) => /master_link_status:up/.test(await callRedis(replica, "INFO", "replication"));
 const PROMPT_SYNC = ["--repl-diskless-sync-delay", "0"];
 
 async function startSentinel(t, primary) {
@@ -53,7 +52,7 @@ describe("a failover drops no connection", { ...needs("redis-server"), concurren
     });
     await primary.child.kill();
     t.diagnostic(`answered ${await timed(() => exchange(client))} ms after the kill`);
-    assert.match(await ask(replica, "INFO", "replication"), /role:master/);
+    assert.match(await callRedis(replica, "INFO", "replication"), /role:master/);
     await assertServes(deployment);
   });
 
@@ -61,22 +60,22 @@ describe("a failover drops no connection", { ...needs("redis-server"), concurren
     const nodes = await Promise.all([startNode(t), startNode(t), startNode(t)]);
     const [seed, owner, replica] = nodes;
     const env = { HALFSYNC_PREFIX: "halfsync" };
-    const slot = await ask(seed, "CLUSTER", "KEYSLOT", "{halfsync}");
-    await ask(owner, "CLUSTER", "ADDSLOTS", slot);
-    await ask(seed, "CLUSTER", "ADDSLOTSRANGE", 0, slot - 1, slot + 1, 16383);
-    for (const node of [seed, replica]) await ask(node, "CLUSTER", "MEET", "127.0.0.1", owner.port, owner.bus);
-    const ownerId = await ask(owner, "CLUSTER", "MYID");
-    await until("a replica", () => ask(replica, "CLUSTER", "REPLICATE", ownerId).catch(() => false));
+    const slot = await callRedis(seed, "CLUSTER", "KEYSLOT", "{halfsync}");
+    await callRedis(owner, "CLUSTER", "ADDSLOTS", slot);
+    await callRedis(seed, "CLUSTER", "ADDSLOTSRANGE", 0, slot - 1, slot + 1, 16383);
+    for (const node of [seed, replica]) await callRedis(node, "CLUSTER", "MEET", "127.0.0.1", owner.port, owner.bus);
+    const ownerId = await callRedis(owner, "CLUSTER", "MYID");
+    await until("a replica", () => callRedis(replica, "CLUSTER", "REPLICATE", ownerId).catch(() => false));
     for (const node of nodes)
-      await until("the cluster", async () => /state:ok/.test(await ask(node, "CLUSTER", "INFO")));
+      await until("the cluster", async () => /state:ok/.test(await callRedis(node, "CLUSTER", "INFO")));
     await until("the replica", () => isInStep(replica));
     await assertRefused(t, replica, /redis\+cluster:/);
 
     const redis = { url: `redis+cluster://127.0.0.1:${seed.port}` };
     const deployment = await deploy(t, ["gateway", "lf"], { redis, env });
     const client = await assertServes(deployment);
-    await ask(replica, "CLUSTER", "FAILOVER");
-    await until("the failover", async () => /role:slave/.test(await ask(owner, "INFO", "replication")));
+    await callRedis(replica, "CLUSTER", "FAILOVER");
+    await until("the failover", async () => /role:slave/.test(await callRedis(owner, "INFO", "replication")));
     t.diagnostic(`answered ${await timed(() => exchange(client))} ms after the failover`);
     await assertServes(deployment);
   });

@@ -2,7 +2,18 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
-import { assertIdle, closesOf, crowd, deploy, exchange, gatewayIdOf, greeted, RUNNERS, timed } from "./setup.ts";
+import {
+  assertIdle,
+  closesOf,
+  crowd,
+  deploy,
+  exchange,
+  gatewayIdOf,
+  greeted,
+  RUNNERS,
+  timed,
+  untilWaiting,
+} from "./setup.ts";
 
 describe("a gateway ends", { ...needs("redis-server"), concurrency: 2 }, () => {
   for (const [mode, runner] of RUNNERS) {
@@ -13,7 +24,7 @@ describe("a gateway ends", { ...needs("redis-server"), concurrency: 2 }, () => {
       const [sender, listener] = await crowd(deployment, 2, survivor);
       await Promise.all(clients.map((client) => exchange(client)));
       clients[0].send("wait 500");
-      await until("a frame is in hand", () => deployment.logs.some((log) => log.waiting));
+      await untilWaiting(deployment);
 
       const closedMs = await timed(async () => {
         await doomed.kill();
@@ -74,7 +85,7 @@ describe("a gateway ends", { ...needs("redis-server"), concurrency: 2 }, () => {
     const { gateway } = deployment;
     const clients = await crowd(deployment, 300, gateway);
     clients[0].send("wait 500");
-    await until("a frame is in hand", () => deployment.logs.some((log) => log.waiting));
+    await untilWaiting(deployment);
     const spreadMs = timed(() => Promise.all(clients.map((client) => client.closed)));
     const status = gateway.stop();
     await Promise.race(clients.map((client) => client.closed));

@@ -7,16 +7,12 @@ import { Child, freePort } from "../harness/child.ts";
 import { scratchFolder } from "../harness/folders.ts";
 import { makeHostCertificate, startCluster } from "../harness/hosted-redis.ts";
 import { needs } from "../harness/needs.ts";
-import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { assertAnswered, assertServes, commandJson, deploy, ownRedis } from "./setup.ts";
-
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
-const ask = ({ url }, ...command) => withRedis(url, (redis) => redis.call(...command));
+import { assertAnswered, assertServes, callRedis, commandJson, deploy, NO_LOG, ownRedis } from "./setup.ts";
 
 /** Opens a broker as a process does, and uses it once it has passed the check at the start. */
 async function withBroker(url, use = (broker) => broker.status(), prefix = "halfsync") {
-  const broker = new RedisBroker(url, prefix, SILENT);
+  const broker = new RedisBroker(url, prefix, NO_LOG);
   try {
     await until("Redis is connected", () => Promise.race([broker.refusal, broker.isConnected]));
     return await use(broker);
@@ -64,7 +60,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
         code: "HS_REDIS_UNSAFE",
         message: /lacks or denies BLPOP, BZPOPMIN, EVALSHA, HRANDFIELD, HSTRLEN, TIME, XADD, XREAD\./,
       });
-      assert.equal(await ask(redis, "DBSIZE"), 0);
+      assert.equal(await callRedis(redis, "DBSIZE"), 0);
     });
 
     test(`${program}: a disk that fails is named, and the status can still be read`, needs(program), async (t) => {
@@ -72,12 +68,12 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
       const obstacle = join(redis.directory, "dump.rdb");
       await withBroker(redis.url, async (broker) => {
         mkdirSync(obstacle);
-        await ask(redis, "CONFIG", "SET", "save", "3600 1");
-        await ask(redis, "BGSAVE");
+        await callRedis(redis, "CONFIG", "SET", "save", "3600 1");
+        await callRedis(redis, "BGSAVE");
         await until("the refusal", () => broker.announce(undefined).then(() => !broker.isConnected));
         assert.match((await broker.status()).writeRefusal.problem, /MISCONF/);
         rmdirSync(obstacle);
-        await ask(redis, "SAVE");
+        await callRedis(redis, "SAVE");
         await until("writes", () => broker.isConnected);
       });
     });
@@ -87,7 +83,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
     const redis = await ownRedis(t);
     const deployment = await deploy(t, ["start"], { redis });
     const client = await assertServes(deployment);
-    await ask(redis, "CONFIG", "SET", "min-replicas-to-write", 1);
+    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 1);
     client.send("waits");
     const late = deployment.spawn("worker");
     for (const process of deployment.processes) {
@@ -102,7 +98,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
     );
     assert.match(findings[0].advice, /min-replicas-to-write/);
 
-    await ask(redis, "CONFIG", "SET", "min-replicas-to-write", 0);
+    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 0);
     await assertAnswered(client, "waits");
     await late.ready();
     await until("readiness", async () => (await fetch(`${deployment.gateway.httpUrl}/readyz`)).ok);

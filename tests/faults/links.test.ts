@@ -12,6 +12,7 @@ import {
   exchange,
   greeted,
   keepBusy,
+  NO_LOG,
   ownProxy,
   ownRedis,
   RUNNERS,
@@ -75,8 +76,7 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
   test("a commit that arrives late, behind its twin and the next, is not applied again", async (t) => {
     const redis = await ownRedis(t);
     const proxy = await ownProxy(t, redis);
-    const log = { debug() {}, info() {}, warn() {}, error() {} };
-    const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", log));
+    const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", NO_LOG));
     t.after(() => [near, far].map((broker) => broker.close()));
     const seen = [];
     const port = near.gateway({ onEntry: (entry) => seen.push(String(entry)), onAudit() {} });

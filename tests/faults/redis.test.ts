@@ -15,6 +15,7 @@ import {
   ownRedis,
   RUNNERS,
   timed,
+  untilWaiting,
 } from "./setup.ts";
 
 describe("Redis fails", { ...needs("redis-server"), concurrency: 2 }, () => {
@@ -74,7 +75,7 @@ describe("Redis fails", { ...needs("redis-server"), concurrency: 2 }, () => {
     await Promise.all(processes.map((process) => process.ready()));
 
     client.send("wait 500");
-    await until("a frame is in hand", () => deployment.logs.some((log) => log.waiting));
+    await untilWaiting(deployment);
     await redis.child.kill();
     for (const process of processes) process.signal("SIGTERM");
     await until("every exit", () => processes.every((process) => process.hasExited), 10_000);

@@ -3,13 +3,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Deployment } from "../harness/deployment.ts";
 import { busyKeys } from "../harness/keys.ts";
 import { FaultyProxy } from "../harness/proxy.ts";
-import { RedisServer } from "../harness/redis.ts";
+import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 
 export const APP = new URL("./app.ts", import.meta.url);
 
 /** Each mode, and its role that runs connections' callbacks. */
 export const RUNNERS = Object.entries({ hsha: "worker", lf: "lf" });
+
+export const NO_LOG = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** Runs one command on a Redis, and returns its reply. */
+export const callRedis = ({ url }, ...command) => withRedis(url, (redis) => redis.call(...command));
 
 /** A Redis that ends with the test. It writes before it answers, so even a kill loses nothing that it acknowledged. */
 export async function ownRedis(t, args = [], program?) {
@@ -47,6 +52,10 @@ export const gatewayIdOf = (client) => client.id.split("-")[0];
 /** Waits until a metric of a process, or of a whole deployment, is at least this. */
 export const reaches = (source, metric, least) =>
   until(`${metric} to reach ${least}`, async () => (await source.metric(metric)) >= least);
+
+/** Waits until a callback has begun a `wait` frame. */
+export const untilWaiting = (deployment) =>
+  until("a callback to begin its wait", () => deployment.logs.some(({ waiting }) => waiting));
 
 /** Sends a line, and checks that the next to come is its reply, from the right state. */
 export async function exchange(client, line = "ping") {

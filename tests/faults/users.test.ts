@@ -2,14 +2,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { keyOf } from "../harness/keys.ts";
 import { needs } from "../harness/needs.ts";
-import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { assertIdle, deploy, exchange, gatewayIdOf, greeted } from "./setup.ts";
+import { assertIdle, callRedis, deploy, exchange, gatewayIdOf, greeted, untilWaiting } from "./setup.ts";
 
 test("a send to a user goes only to the gateways that have that user", needs("redis-server"), async (t) => {
   const deployment = await deploy(t, ["gateway", "gateway", "gateway", "lf"]);
-  const call = (command, key, ...args) =>
-    withRedis(deployment.redis.url, (redis) => redis.call(command, keyOf(deployment, key), ...args));
+  const call = (command, key, ...args) => callRedis(deployment.redis, command, keyOf(deployment, key), ...args);
   const gateways = deployment.running("gateway");
   const [sender, near, far] = await Promise.all(gateways.map((gateway) => greeted(deployment, gateway)));
   const allListed = () => until("the listing", async () => (await call("SCARD", "gateways:listed")) === 3);
@@ -44,7 +42,7 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   const [worker] = deployment.workers;
   const handled = await worker.metric("halfsync_frames_handled_total");
   near.send("wait 300", "bind bob");
-  await until("the run", () => deployment.logs.some(({ waiting }) => waiting));
+  await untilWaiting(deployment);
   gateways[1].signal("SIGSTOP");
   await until("the commit", async () => (await worker.metric("halfsync_frames_handled_total")) === handled + 2);
   await until("the bind", () => call("HEXISTS", "users", "counter:bob"));
@@ -56,7 +54,7 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   // As after a failover to a replica that lacked the binds.
   for (const key of ["users", "gateways:listed", ...[near, far].map((each) => `gateway:${gatewayIdOf(each)}:users`)])
     await call("DEL", key);
-  await withRedis(deployment.redis.url, (redis) => redis.client("KILL", "TYPE", "normal"));
+  await callRedis(deployment.redis, "CLIENT", "KILL", "TYPE", "normal");
   await allListed();
   await assertWhispers({ bob: [near], ann: [far] });
   await assertIdle(deployment);

@@ -5,7 +5,7 @@ import { after, before, describe, test } from "node:test";
 import { Deployment } from "../harness/deployment.ts";
 import { scratchFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
-import { APP, clientOf, device } from "./devices.ts";
+import { APP, clientOf, device, greet } from "./devices.ts";
 
 const FOR_EVER = 3_600_000;
 
@@ -82,10 +82,7 @@ for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
 
     test("takes an answer that a stopped gateway left queued, and fails if it left none", async () => {
       const gateway = await deployment.add("gateway", { HALFSYNC_SHUTDOWN_MS: "1000" });
-      const connect = async () => {
-        const each = await deployment.connect("device", gateway);
-        return Object.assign(each, { id: await each.next() });
-      };
+      const connect = async () => greet(await deployment.connect("device", gateway));
       const [answers, silent] = [await connect(), await connect()];
       const asks = [
         await ask({ connection: answers.id }, "a", answers),

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import { gatewayIdOf } from "../faults/setup.ts";
 import { Child, freePort } from "../harness/child.ts";
 import { LineClient } from "../harness/client.ts";
 import { Deployment } from "../harness/deployment.ts";
@@ -12,7 +13,6 @@ import { APP, clientOf, closeReason, completionsOf, greet } from "./devices.ts";
 import { request, TOKEN } from "./http.ts";
 
 const idsOf = (connections) => connections.map(({ id }) => id).sort();
-const gatewayOf = ({ id }) => id.split("-")[0];
 
 for (const mode of ["hsha", "lf"]) {
   describe(`two gateways behind HAProxy, ${mode}`, needs("haproxy"), () => {
@@ -53,7 +53,7 @@ for (const mode of ["hsha", "lf"]) {
     async function pair(...lines) {
       const devices = [];
       while (devices.length < 2) devices.push(await greet(await LineClient.connect(port), ...lines));
-      assert.notEqual(gatewayOf(devices[0]), gatewayOf(devices[1]));
+      assert.notEqual(gatewayIdOf(devices[0]), gatewayIdOf(devices[1]));
       return devices;
     }
 

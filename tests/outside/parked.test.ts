@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { openRedis } from "../../packages/client/src/open-redis.ts";
+import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
@@ -18,12 +19,7 @@ after(() => {
   return deployment.stop();
 });
 
-async function json(...args) {
-  const { status, output } = await deployment.command("parked", ...args, "--json");
-  assert.equal(status, 0, output);
-  return JSON.parse(output);
-}
-
+const json = (...args) => commandJson(deployment, "parked", ...args);
 const parkedCount = (count) =>
   until(`${count} parked`, async () => (await broker.retryUntilDeadline(() => broker.parked.count())) === count);
 const parkedKeys = () => withRedis(deployment.redis.url, (redis) => redis.keys("*parked*"));

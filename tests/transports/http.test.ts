@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
@@ -11,6 +12,7 @@ describe("HTTP", () => {
   let deployment;
   const port = (protocol = "web") => deployment.gateway.port(protocol);
   const url = (path, protocol?) => `http://127.0.0.1:${port(protocol)}${path}`;
+  const framesReceived = () => deployment.gateway.metric("halfsync_frames_received_total");
   /** Sends requests in one write, shuts down the writing side, and returns all that comes back. */
   async function halfClose(t, ...requests) {
     const client = await rawClient(t, port(), requests.join(""));
@@ -170,20 +172,17 @@ describe("HTTP", () => {
 
   test("clients that are destroyed at any point of a request are closed, while its callback still runs", async (t) => {
     const slow = request("/sleep/25000", "body");
-    const frames = () => deployment.gateway.metric("halfsync_frames_received_total");
-    const before = await frames();
+    const before = await framesReceived();
     const requests = ["", slow.slice(0, 9), slow.slice(0, -2), slow, slow + slow];
     const clients = await Promise.all(requests.map((text) => rawClient(t, port(), text)));
     // So many are pipelined that the gateway stops reading this one.
     const unread = await rawClient(t, port(), slow.repeat(200));
-    await until("the whole ones to be queued", async () => (await frames()) === before + 3);
+    await until("the whole ones to be queued", async () => (await framesReceived()) === before + 3);
     const ports = [...clients, unread].map((client) => client.port);
     for (const { socket } of clients) socket.destroy();
     unread.socket.resetAndDestroy();
     const isListed = async () =>
-      JSON.parse((await deployment.command("connections", "--json")).output).some(({ remotePort }) =>
-        ports.includes(remotePort),
-      );
+      (await commandJson(deployment, "connections")).some(({ remotePort }) => ports.includes(remotePort));
     await until("all to be closed", async () => !(await isListed()), 15_000);
   });
 
@@ -200,11 +199,10 @@ describe("HTTP", () => {
   });
 
   test("a gateway that stops finishes the request that it has queued, and refuses one that is half sent", async (t) => {
-    const frames = () => deployment.gateway.metric("halfsync_frames_received_total");
-    const before = await frames();
+    const before = await framesReceived();
     const half = await rawClient(t, port(), request("/", "body").slice(0, -2));
     const whole = await rawClient(t, port(), request("/sleep/500"));
-    await until("the request to be queued", async () => (await frames()) > before);
+    await until("the request to be queued", async () => (await framesReceived()) > before);
     assert.equal(await deployment.gateway.stop(), 0);
     assert.deepEqual([statusesOf(await whole.closed), statusesOf(await half.closed)], [[200], [503]]);
   });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { hostname } from "node:os";
 import { describe, test } from "node:test";
+import { commandJson } from "../faults/setup.ts";
 import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { startRedis } from "../harness/redis.ts";
@@ -26,7 +27,7 @@ async function prepare(t, env = {}) {
   return { deployment, port, spawn, add: (...args) => spawn(...args).ready() };
 }
 
-const statusOf = async (deployment) => JSON.parse((await deployment.command("status", "--json")).output);
+const statusOf = (deployment) => commandJson(deployment, "status");
 const memberOf = (deployment, { pid }, isWanted) =>
   until(`the summary of ${pid}`, async () =>
     (await statusOf(deployment)).members.find((member) => member.pid === pid && isWanted(member)),

@@ -2,11 +2,12 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
-import { chromium } from "playwright-core";
+import { commandJson } from "../faults/setup.ts";
 import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
-import { needs, which } from "../harness/needs.ts";
+import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
+import { launchBrowser } from "../web/browser.ts";
 import { closeReason, rawClient, request, statusesOf } from "./clients.ts";
 
 const get = (path, headers = "") => `GET ${path} HTTP/1.1\r\nHost: feed.example\r\n${headers}\r\n`;
@@ -118,7 +119,7 @@ describe("in Chromium, from a page on another port", needs("chromium"), () => {
   let page;
   before(async () => {
     await once(site.listen(0, "127.0.0.1"), "listening");
-    browser = await chromium.launch({ executablePath: which("chromium"), args: ["--disable-background-networking"] });
+    browser = await launchBrowser();
     page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${site.address().port}/`);
   });
@@ -168,7 +169,7 @@ describe("in Chromium, from a page on another port", needs("chromium"), () => {
     const prefix = "é 😀%0A";
     const events = await listen(t, queryOf(["count", prefix]));
     await events(1);
-    const [{ id }] = JSON.parse((await deployment.command("connections", "--protocol", "feed", "--json")).output);
+    const [{ id }] = await commandJson(deployment, "connections", "--protocol", "feed");
     const second = await deployment.add("gateway");
     assert.equal((await deployment.command("drain", id.split("-")[0], "--over", "1ms")).status, 0);
     await events(2);
