@@ -147,8 +147,8 @@ describe("HTTP", () => {
     const browser = await launchBrowser();
     t.after(() => browser.close());
     const page = await browser.newPage();
-    const complaints = [];
-    page.on("console", (message) => complaints.push(message.text())).on("pageerror", (error) => complaints.push(error));
+    const pageOutput = [];
+    page.on("console", (message) => pageOutput.push(message.text())).on("pageerror", (error) => pageOutput.push(error));
     await page.goto(url(`/?port=${port("chat", 1)}`));
     const pageId = (await page.getByText("You are ").textContent()).split(" ").at(-1);
     await page.getByText(`${pageId} joined`).waitFor();
@@ -174,7 +174,7 @@ describe("HTTP", () => {
       "written 1, failed 0",
       `${id} left`,
     ]);
-    assert.deepEqual(complaints, []);
+    assert.deepEqual(pageOutput, []);
   });
 });
 

@@ -65,11 +65,11 @@ describe("with PostgreSQL", needs("postgres"), () => {
       `180b1d112e10cf0269fb3${index}04d3f640001c8f01cc`,
     ]);
     const heartbeats = Array.from({ length: 12 }, (_, serial) => [0x13, serial, "4004040001"]);
-    const sound = [...others, ...heartbeats];
+    const intact = [...others, ...heartbeats];
     const damaged = [Buffer.of(0x78), login.with(2, login[2] + 1), login, packet(0x94, 9, "00"), Buffer.of(0x78)];
     assert.deepEqual(
-      await exchange(port, Buffer.concat([...damaged, ...sound.map((each) => packet(...each))])),
-      Buffer.concat([packet(0x01, 1), ...sound.map(([type, serial]) => packet(type, serial))]),
+      await exchange(port, Buffer.concat([...damaged, ...intact.map((each) => packet(...each))])),
+      Buffer.concat([packet(0x01, 1), ...intact.map(([type, serial]) => packet(type, serial))]),
     );
     assert.equal((await postgres.query("SELECT * FROM positions")).length, 4);
     const [worker] = deployment.workers;
@@ -96,11 +96,11 @@ describe("with PostgreSQL", needs("postgres"), () => {
     assert.equal(rows, 10_003);
     assert.ok(inserts < 100, `${inserts} inserts`);
     await t.test("and what rsyslog forwards in both, and what both send over UDP", needs("rsyslogd"), (t) =>
-      takeForwarded(t, deployment),
+      assertStoresForwarded(t, deployment),
     );
   });
 
-  async function takeForwarded(t, deployment) {
+  async function assertStoresForwarded(t, deployment) {
     await postgres.query("TRUNCATE logs");
     const [tcp, udp] = deployment.gateway.ports("sink");
     const folder = scratchFolder(t);
@@ -160,13 +160,13 @@ test("the HL7 receiver stores a message once, and answers AA or AR", async (t) =
   );
 
   const numbered = (id, more = "") => message.replace("|42|", `|${id}|`) + more;
-  const sound = [
+  const intact = [
     numbered("B"),
     `\xef\xbb\xbf${numbered("C")}`,
     `\r\n${numbered("D")}`,
     numbered("E", "x".repeat(2 ** 21)),
   ];
-  client.write(Buffer.from(`\v${numbered("A")}\x1c\v${sound.join("\x1c\r\r\n\v\v")}\x1c\r`, "latin1"));
+  client.write(Buffer.from(`\v${numbered("A")}\x1c\v${intact.join("\x1c\r\r\n\v\v")}\x1c\r`, "latin1"));
   const answers = await client.take(4);
   assert.deepEqual(
     answers.map((answer) => answer.split("\r")[1]),
@@ -174,7 +174,7 @@ test("the HL7 receiver stores a message once, and answers AA or AR", async (t) =
   );
   assert.equal(new Set(answers.map((answer) => answer.split("|")[9])).size, 4);
   const stored = readdirSync(inbox).map((name) => readFileSync(join(inbox, name), "latin1"));
-  assert.deepEqual(stored.sort(), [message, ...sound].sort());
+  assert.deepEqual(stored.sort(), [message, ...intact].sort());
 
   renameSync(inbox, `${inbox}-away`);
   client.send(message);

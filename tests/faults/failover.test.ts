@@ -8,8 +8,8 @@ import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { assertRefused, assertServes, callRedis, deploy, exchange, ownRedis, timed } from "./setup.ts";
 
-const isInStep = async (replica) => /master_link_status:up/.test(await callRedis(replica, "INFO", "replication"));
-const PROMPT_SYNC = ["--repl-diskless-sync-delay", "0"];
+const isSynced = async (replica) => /master_link_status:up/.test(await callRedis(replica, "INFO", "replication"));
+const NO_SYNC_DELAY = ["--repl-diskless-sync-delay", "0"];
 
 async function startSentinel(t, primary) {
   const port = await freePort();
@@ -30,14 +30,16 @@ async function startSentinel(t, primary) {
 
 async function startNode(t) {
   const bus = await freePort();
-  return Object.assign(await ownRedis(t, ["--cluster-enabled", "yes", "--cluster-port", bus, ...PROMPT_SYNC]), { bus });
+  return Object.assign(await ownRedis(t, ["--cluster-enabled", "yes", "--cluster-port", bus, ...NO_SYNC_DELAY]), {
+    bus,
+  });
 }
 
 describe("a failover drops no connection", { ...needs("redis-server"), concurrency: 2 }, () => {
   test("by Sentinel, after the primary is killed", async (t) => {
-    const primary = await ownRedis(t, PROMPT_SYNC);
+    const primary = await ownRedis(t, NO_SYNC_DELAY);
     const replica = await ownRedis(t, ["--replicaof", "127.0.0.1", primary.port]);
-    await until("the replica", () => isInStep(replica));
+    await until("the replica", () => isSynced(replica));
     const sentinel = await startSentinel(t, primary);
     await assertRefused(t, sentinel, /redis\+sentinel:/);
 
@@ -68,7 +70,7 @@ describe("a failover drops no connection", { ...needs("redis-server"), concurren
     await until("a replica", () => callRedis(replica, "CLUSTER", "REPLICATE", ownerId).catch(() => false));
     for (const node of nodes)
       await until("the cluster", async () => /state:ok/.test(await callRedis(node, "CLUSTER", "INFO")));
-    await until("the replica", () => isInStep(replica));
+    await until("the replica", () => isSynced(replica));
     await assertRefused(t, replica, /redis\+cluster:/);
 
     const redis = { url: `redis+cluster://127.0.0.1:${seed.port}` };

@@ -19,15 +19,15 @@ describe("a gateway ends", { ...needs("redis-server"), concurrency: 2 }, () => {
   for (const [mode, runner] of RUNNERS) {
     test(`${mode}: killed, its connections get their close, its completions settle, and nothing is left`, async (t) => {
       const deployment = await deploy(t, ["gateway", "gateway", runner, ...(mode === "hsha" ? ["completer"] : [])]);
-      const [doomed, survivor] = deployment.running("gateway");
-      const clients = await crowd(deployment, 150, doomed);
+      const [killed, survivor] = deployment.running("gateway");
+      const clients = await crowd(deployment, 150, killed);
       const [sender, listener] = await crowd(deployment, 2, survivor);
       await Promise.all(clients.map((client) => exchange(client)));
       clients[0].send("wait 500");
       await untilWaiting(deployment);
 
       const closedMs = await timed(async () => {
-        await doomed.kill();
+        await killed.kill();
         await exchange(sender, "tell news");
         assert.deepEqual(
           await closesOf(deployment, clients),

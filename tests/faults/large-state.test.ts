@@ -22,7 +22,7 @@ const call = (deployment, ...command) => withRedis(deployment.redis.url, (redis)
 const gatewayKey = (deployment, client, name) => keyOf(deployment, `gateway:${gatewayIdOf(client)}:${name}`);
 
 /** Gives each client 13 KB of state, and goes on until Redis has a patch for each. */
-async function patch(deployment, clients) {
+async function growUntilPatched(deployment, clients) {
   for (const client of clients) await exchange(client, "remember 200");
   await until("the patches", async () => {
     for (const client of clients) await exchange(client);
@@ -37,7 +37,7 @@ describe("a large state, which travels as a patch", { ...needs("redis-server"), 
     });
     const clients = await crowd(deployment, 3);
     const [busy, retrying, parked] = clients;
-    await patch(deployment, clients);
+    await growUntilPatched(deployment, clients);
 
     const received = () => redisFigure(deployment.redis, "total_net_input_bytes");
     const before = await received();
@@ -60,7 +60,7 @@ describe("a large state, which travels as a patch", { ...needs("redis-server"), 
     await commandJson(deployment, "parked", "drop", "--all");
 
     // With no worker to take them, the closes are left to the reaper.
-    await patch(deployment, [busy, retrying]);
+    await growUntilPatched(deployment, [busy, retrying]);
     await Promise.all(deployment.workers.map((worker) => worker.stop()));
     busy.send("ping");
     retrying.send("ping");
@@ -81,7 +81,7 @@ describe("a large state, which travels as a patch", { ...needs("redis-server"), 
     const deployment = await deploy(t, ["gateway", "worker"]);
     const clients = await crowd(deployment, 2);
     const [outdated, missing] = clients;
-    await patch(deployment, clients);
+    await growUntilPatched(deployment, clients);
     const key = gatewayKey(deployment, outdated, "sessions");
     const numberOf = ({ id }) => id.split("-")[1];
     const other = await call(deployment, "HGET", key, numberOf(missing));
@@ -94,7 +94,7 @@ describe("a large state, which travels as a patch", { ...needs("redis-server"), 
     assert.notDeepEqual(await call(deployment, "HGET", key, numberOf(outdated)), other);
     assert.equal(await call(deployment, "HLEN", key), 2);
 
-    await patch(deployment, clients);
+    await growUntilPatched(deployment, clients);
     await call(deployment, "FLUSHALL");
     await until("the records", async () => (await call(deployment, "HLEN", key)) === 2);
     for (const client of clients) await exchange(client);

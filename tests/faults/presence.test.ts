@@ -43,17 +43,17 @@ describe("a device's frame is being retried", { ...needs("redis-server"), concur
 
     test(`${mode}: the login behind it never evicts one that was read later`, async (t) => {
       const deployment = await deploy(t, ["gateway", "gateway", runner]);
-      const [near, far] = deployment.running("gateway");
+      const [original, other] = deployment.running("gateway");
       const { path, open } = gate(t);
       const cases = [
-        { user: "hung-up", hangsUp: true, returnsTo: near },
-        { user: "lingering", hangsUp: false, returnsTo: near },
-        { user: "hung-up-and-moved", hangsUp: true, returnsTo: far },
-        { user: "lingering-and-moved", hangsUp: false, returnsTo: far },
+        { user: "hung-up", hangsUp: true, returnsTo: original },
+        { user: "lingering", hangsUp: false, returnsTo: original },
+        { user: "hung-up-and-moved", hangsUp: true, returnsTo: other },
+        { user: "lingering-and-moved", hangsUp: false, returnsTo: other },
       ];
-      const earlier = await crowd(deployment, cases.length, near);
+      const earlier = await crowd(deployment, cases.length, original);
       for (const [at, { user }] of cases.entries()) earlier[at].send(`need ${path}`, `login ${user}`);
-      await reaches(near, "halfsync_frames_received_total", 2 * cases.length);
+      await reaches(original, "halfsync_frames_received_total", 2 * cases.length);
       const later = [];
       for (const [at, { user, hangsUp, returnsTo }] of cases.entries()) {
         if (hangsUp) earlier[at].destroy();

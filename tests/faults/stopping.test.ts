@@ -8,10 +8,10 @@ const MB = 1e6;
 const KILOBYTE_LINE = "x".repeat(998);
 
 /** Opens connections, and then stops the worker, so that whatever they send has to wait. */
-async function withoutWorker(t, runner, { size, redisArgs, link, env }) {
+async function withoutWorker(t, runner, { size, redisArgs, network, env }) {
   const redis = await ownRedis(t, redisArgs);
   const deployment = await deploy(t, [runner], { redis });
-  const { url } = await ownProxy(t, redis, link);
+  const { url } = await ownProxy(t, redis, network);
   const gateway = await deployment.add("gateway", { REDIS_URL: url, ...env });
   const clients = await crowd(deployment, size);
   await deployment.workers[0].stop();
@@ -55,9 +55,9 @@ describe("a gateway is stopped with frames that no worker has taken", {
   concurrency: 4,
 }, () => {
   for (const [mode, runner] of RUNNERS) {
-    test(`${mode}: it stores them all over a link that needs a third of its deadline`, async (t) => {
-      const link = { bytesPerSecond: 3 * MB };
-      const { deployment, gateway, clients, send } = await withoutWorker(t, runner, { size: 40, link });
+    test(`${mode}: it stores them all over a network that needs a third of its deadline`, async (t) => {
+      const network = { bytesPerSecond: 3 * MB };
+      const { deployment, gateway, clients, send } = await withoutWorker(t, runner, { size: 40, network });
       // Each connection's one run in flight keeps the rest in the gateway.
       await send(clients, ["first"]);
       await send(clients, Array(200).fill(KILOBYTE_LINE));
@@ -65,8 +65,8 @@ describe("a gateway is stopped with frames that no worker has taken", {
       await assertAllHandled(deployment, runner, clients);
     });
 
-    test(`${mode}: over a link that is too slow, it counts the loss and exits with 1`, async (t) => {
-      const options = { size: 40, link: { bytesPerSecond: MB }, env: { HALFSYNC_SHUTDOWN_MS: "2000" } };
+    test(`${mode}: over a network that is too slow, it counts the loss and exits with 1`, async (t) => {
+      const options = { size: 40, network: { bytesPerSecond: MB }, env: { HALFSYNC_SHUTDOWN_MS: "2000" } };
       const { deployment, gateway, clients, send } = await withoutWorker(t, runner, options);
       await send(clients, ["first"]);
       await send(clients, Array(200).fill(KILOBYTE_LINE));

@@ -9,7 +9,7 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   const deployment = await deploy(t, ["gateway", "gateway", "gateway", "lf"]);
   const call = (command, key, ...args) => callRedis(deployment.redis, command, keyOf(deployment, key), ...args);
   const gateways = deployment.running("gateway");
-  const [sender, near, far] = await Promise.all(gateways.map((gateway) => greeted(deployment, gateway)));
+  const [sender, first, second] = await Promise.all(gateways.map((gateway) => greeted(deployment, gateway)));
   const allListed = () => until("the listing", async () => (await call("SCARD", "gateways:listed")) === 3);
   const writtenTo = (client) => call("HGET", `gateway:${gatewayIdOf(client)}:window`, "written");
 
@@ -27,35 +27,39 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   }
 
   await allListed();
-  const odd = 'zoë@"\\:*';
-  await exchange(near, `bind ${odd}`);
-  const before = await writtenTo(far);
-  await assertWhispers({ [odd]: [near], nobody: [] });
-  assert.equal(await writtenTo(far), before);
-  await exchange(far, "bind ann");
-  await assertWhispers({ [odd]: [near], ann: [far] });
-  await exchange(near, "bind ann");
-  await assertWhispers({ ann: [near, far], [odd]: [] });
+  const oddName = 'zoë@"\\:*';
+  await exchange(first, `bind ${oddName}`);
+  const before = await writtenTo(second);
+  await assertWhispers({ [oddName]: [first], nobody: [] });
+  assert.equal(await writtenTo(second), before);
+  await exchange(second, "bind ann");
+  await assertWhispers({ [oddName]: [first], ann: [second] });
+  await exchange(first, "bind ann");
+  await assertWhispers({ ann: [first, second], [oddName]: [] });
   await until("the removal", async () => String(await call("HKEYS", "users")) === "counter:ann");
 
   // A bind counts from its commit on, though its gateway has yet to read it.
   const [worker] = deployment.workers;
   const handled = await worker.metric("halfsync_frames_handled_total");
-  near.send("wait 300", "bind bob");
+  first.send("wait 300", "bind bob");
   await untilWaiting(deployment);
   gateways[1].signal("SIGSTOP");
   await until("the commit", async () => (await worker.metric("halfsync_frames_handled_total")) === handled + 2);
   await until("the bind", () => call("HEXISTS", "users", "counter:bob"));
   await exchange(sender, "whisper bob");
   gateways[1].signal("SIGCONT");
-  assert.equal((await near.take(3)).at(-1), "for bob");
-  assert.equal(await sender.next(), `completed bob written=${near.id} failed=`);
+  assert.equal((await first.take(3)).at(-1), "for bob");
+  assert.equal(await sender.next(), `completed bob written=${first.id} failed=`);
 
   // As after a failover to a replica that lacked the binds.
-  for (const key of ["users", "gateways:listed", ...[near, far].map((each) => `gateway:${gatewayIdOf(each)}:users`)])
+  for (const key of [
+    "users",
+    "gateways:listed",
+    ...[first, second].map((each) => `gateway:${gatewayIdOf(each)}:users`),
+  ])
     await call("DEL", key);
   await callRedis(deployment.redis, "CLIENT", "KILL", "TYPE", "normal");
   await allListed();
-  await assertWhispers({ bob: [near], ann: [far] });
+  await assertWhispers({ bob: [first], ann: [second] });
   await assertIdle(deployment);
 });

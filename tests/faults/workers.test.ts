@@ -5,7 +5,7 @@ import { until } from "../harness/until.ts";
 import { crowd, deploy, exchange, greeted, keepBusy, RUNNERS, timed } from "./setup.ts";
 
 /** Has a callback wait, and returns the process that runs it. */
-function holderOf(deployment, client, ms) {
+function startWait(deployment, client, ms) {
   client.send(`wait ${ms}`);
   const id = `${client.id}.${++client.frames}`;
   return until("a worker has it", () => deployment.workers.find(({ logs }) => logs.some((log) => log.waiting === id)));
@@ -17,7 +17,7 @@ describe("workers are disposable", { ...needs("redis-server"), concurrency: 2 },
       const deployment = await deploy(t, ["gateway", runner, runner]);
       const client = await greeted(deployment);
       for (const signal of ["SIGSTOP", "SIGKILL"]) {
-        const holder = await holderOf(deployment, client, 1000);
+        const holder = await startWait(deployment, client, 1000);
         const attempts = () => deployment.logs.filter(({ waiting }) => waiting === `${client.id}.${client.frames}`);
         holder.signal(signal);
         const resumedMs = await timed(() => until("another attempt", () => attempts().length > 1));

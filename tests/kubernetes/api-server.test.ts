@@ -5,11 +5,11 @@ import { test } from "node:test";
 import { parse, stringify } from "yaml";
 import { ROOT } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
-import { found } from "../status/found.ts";
+import { matchesIn } from "../status/matches.ts";
 import { ApiServer } from "./api-server.ts";
 import { Manifests } from "./manifests.ts";
 
-const [FIRST_DEPLOY, LOAD_ALERTS] = found("docs/kubernetes.md", /^```sh\n([\s\S]*?)^```/gm).flat();
+const [FIRST_DEPLOY, LOAD_ALERTS] = matchesIn("docs/kubernetes.md", /^```sh\n([\s\S]*?)^```/gm).flat();
 const STRICTLY = "--validate=strict --warnings-as-errors";
 
 test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) => {
@@ -18,7 +18,7 @@ test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) 
   await server.start();
   const manifests = new Manifests(t);
   const run = (commands) => server.run(commands, { cwd: manifests.project });
-  const tryOut = (items) =>
+  const dryRun = (items) =>
     server.run(`kubectl -n halfsync apply ${STRICTLY} --dry-run=server -f -`, {
       input: items.map((item) => stringify(item, { version: "1.1" })).join("---\n"),
     });
@@ -40,7 +40,7 @@ test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) 
   });
 
   await t.test("admits the pod of each role at the restricted level", async () => {
-    const { stdout } = await tryOut(Object.values(await deployments()).map(podOf));
+    const { stdout } = await dryRun(Object.values(await deployments()).map(podOf));
     assert.equal(stdout.match(/^pod\/\w+ created/gm).length, 3);
   });
 
@@ -48,10 +48,10 @@ test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) 
     const pod = podOf((await deployments()).gateway);
     const changed = (changes) => [{ ...pod, spec: { ...pod.spec, ...changes } }];
     const secured = (changes) => changed({ securityContext: { ...pod.spec.securityContext, ...changes } });
-    await assert.rejects(tryOut(changed({ gracePeriod: 1 })), /unknown field "spec.gracePeriod"/);
-    await assert.rejects(tryOut(secured({ runAsUser: 0 })), /violates PodSecurity "restricted.*runAsUser=0/);
+    await assert.rejects(dryRun(changed({ gracePeriod: 1 })), /unknown field "spec.gracePeriod"/);
+    await assert.rejects(dryRun(secured({ runAsUser: 0 })), /violates PodSecurity "restricted.*runAsUser=0/);
     const sysctls = [{ name: "net.ipv4.tcp_notsent_lowat", value: "32768" }];
-    await assert.rejects(tryOut(secured({ sysctls })), /forbidden sysctls/);
+    await assert.rejects(dryRun(secured({ sysctls })), /forbidden sysctls/);
   });
 
   await t.test("leaves the gateways alone when workers get a new tag and the other mode", async () => {
@@ -61,7 +61,7 @@ test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) 
     const [{ image, args }] = worker.spec.template.spec.containers;
     assert.deepEqual([image.split(":").at(-1), args[0], completer.spec.replicas], ["2", "lf", 0]);
     assert.deepEqual([gateway.metadata.generation, worker.metadata.generation], [1, 2]);
-    await tryOut([podOf(worker)]);
+    await dryRun([podOf(worker)]);
   });
 
   await t.test("accepts the built-in kinds with every component on, and the autoscaler's policies", async () => {
@@ -79,7 +79,7 @@ test("a real API server", needs("kube-apiserver", "etcd", "kubectl"), async (t) 
         behavior: spec.advanced.horizontalPodAutoscalerConfig.behavior,
       },
     };
-    const { stdout } = await tryOut([...Object.values(builtIn).flat(), autoscaler]);
+    const { stdout } = await dryRun([...Object.values(builtIn).flat(), autoscaler]);
     assert.match(stdout, /^horizontalpodautoscaler\S+ created/m);
     const target = builtIn.Deployment.find(({ metadata }) => metadata.name === spec.scaleTargetRef.name);
     assert.equal(target.spec.replicas, undefined);

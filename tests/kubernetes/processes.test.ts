@@ -9,7 +9,7 @@ import { scratchFolder } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
 import { RedisServer } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { found } from "../status/found.ts";
+import { matchesIn } from "../status/matches.ts";
 import { Manifests } from "./manifests.ts";
 
 const APP = new URL("../status/app.ts", import.meta.url);
@@ -28,7 +28,7 @@ test("the ports, selectors and grace periods fit the settings and the new projec
   assert.deepEqual(selected(service.spec.selector), ["gateway"]);
   assert.deepEqual(
     service.spec.ports.map(({ port }) => String(port)),
-    found(`${TEMPLATE}/app.ts`, /port: (\d+)/g).flat(),
+    matchesIn(`${TEMPLATE}/app.ts`, /port: (\d+)/g).flat(),
   );
   assert.deepEqual(selected(monitor.spec.selector.matchLabels), ["completer", "gateway", "worker"]);
   for (const { metadata, spec } of objects.PodDisruptionBudget) {
@@ -38,13 +38,13 @@ test("the ports, selectors and grace periods fit the settings and the new projec
   for (const deployment of objects.Deployment) {
     const { args, ports, lifecycle, startupProbe, livenessProbe, readinessProbe } = containerOf(deployment);
     const settings = readSettings(envOf(deployment));
-    const askers = [
+    const endpoints = [
       startupProbe.httpGet,
       livenessProbe.httpGet,
       readinessProbe.httpGet,
       ...monitor.spec.podMetricsEndpoints,
     ];
-    for (const { port } of askers) {
+    for (const { port } of endpoints) {
       assert.equal(ports.find(({ name }) => name === port).containerPort, settings.HALFSYNC_HTTP_PORT);
     }
     const stopSeconds = (lifecycle?.preStop.sleep.seconds ?? 0) + settings.HALFSYNC_SHUTDOWN_MS / 1000;

@@ -118,13 +118,13 @@ test("it hears of input that cannot be decoded, of onUpgrade, of onStart and of 
   );
 });
 
-const UNHELPFUL = {
+const FAULTY_HOOKS = {
   throws: () => assert.fail("no tracker"),
   rejects: async () => assert.fail("no tracker"),
   hangs: () => new Promise(() => {}),
   "blocks for longer than timeoutMs": () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600),
 };
-for (const [what, behaviour] of Object.entries(UNHELPFUL)) {
+for (const [what, behaviour] of Object.entries(FAULTY_HOOKS)) {
   test(`an onFailure that ${what} costs no other callback anything`, async (t) => {
     const onFailure = t.mock.fn(behaviour);
     const { server } = await start(

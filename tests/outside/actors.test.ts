@@ -31,7 +31,7 @@ class Fleet {
     return Object.assign(client, { id: await client.ask(name) });
   }
 
-  noted(name, ...notes) {
+  untilNoted(name, ...notes) {
     const hasAll = ({ state }) => notes.every((note) => state?.notes.includes(note));
     return until(`the notes ${notes}`, async () => hasAll(await this.show(name)));
   }
@@ -49,17 +49,17 @@ function testTheApi(fleet) {
   });
 
   test("a request that is being retried holds up no other", async (t) => {
-    const door = gate(t);
+    const dependency = gate(t);
     const stuck = await call("post", {
       to: { actor: "stuck" },
-      message: `needs ${door.path}`,
+      message: `needs ${dependency.path}`,
       wait: true,
       timeoutMs: 20,
     });
     assert.deepEqual([stuck.status, stuck.code], [504, "HS_NO_ANSWER"]);
     assert.deepEqual((await post("stuck", "note passed")).result, ["passed"]);
     await until("the retry", async () => (await show("stuck")).retrying.length === 1);
-    door.open();
+    dependency.open();
     await until("the success", async () => (await show("stuck")).retrying.length === 0);
   });
 
@@ -75,7 +75,7 @@ function testTheApi(fleet) {
     });
     assert.ok(Math.abs(shown.mailbox[1].expiresAt + 3_540_000 - shown.timers[0].dueAt) < 30_000);
     assert.deepEqual(await call("cancel", { to: { actor: name }, id: "one" }), { status: 202 });
-    await fleet.noted(name, "one cancelled");
+    await fleet.untilNoted(name, "one cancelled");
     assert.equal(await (await fleet.truck(name)).next(), "do two");
   });
 
@@ -93,7 +93,7 @@ function testTheApi(fleet) {
     truck.send("answer t");
     assert.equal((await asking).answer, "online");
     await call("close", { to });
-    await fleet.noted("online", "closed server");
+    await fleet.untilNoted("online", "closed server");
   });
 
   test("the pages of the list have every actor", async () => {
@@ -114,8 +114,8 @@ function testTheApi(fleet) {
     await truck.closed;
     assert.partialDeepStrictEqual(await show("erased"), { status: 404, code: "HS_NOT_FOUND" });
 
-    await deliver("undying", "stubborn");
-    const { status, message } = await call("erase", { to: { actor: "undying" }, timeoutMs: 100 });
+    await deliver("unerasable", "redelivered");
+    const { status, message } = await call("erase", { to: { actor: "unerasable" }, timeoutMs: 100 });
     assert.equal(status, 504);
     assert.match(message, /not erased within 100 ms\. It still has: .*(inbox|deliveries)/);
   });
@@ -183,7 +183,7 @@ describe("actors that only the workers' app has", () => {
     assert.equal(Math.round((later.mailbox[0].expiresAt - Date.now()) / 86_400_000), 90);
     assert.match(listed.output, /^truck +e\\x1b\[2J\\x9bve$/m);
     await run("actors", "cancel", name, "cmd-1");
-    await fleet.noted(name, "cmd-1 cancelled");
+    await fleet.untilNoted(name, "cmd-1 cancelled");
   });
 
   test("--actor names connections, and a trace follows it", async (t) => {
@@ -196,23 +196,23 @@ describe("actors that only the workers' app has", () => {
     assert.equal(await truck.next(), "hello");
     await tracing.until("the message", () => tracing.logs.some(({ base64 }) => base64 === btoa("hello\r\n")));
     await run("kick", "--actor", "named");
-    await fleet.noted("named", "closed server");
+    await fleet.untilNoted("named", "closed server");
   });
 
   test("an actor's parked events and frames are shown, replayed, and erased with it", async () => {
     const park = async (name) => {
       (await fleet.truck(name)).send("reject frame", "note sent");
-      await Promise.all([post(name, "reject post"), post(name, "doom timer"), fleet.noted(name, "sent")]);
+      await Promise.all([post(name, "reject post"), post(name, "rejectLater timer"), fleet.untilNoted(name, "sent")]);
       await until("the timer", async () => (await show(name)).timers.length === 0);
     };
-    await Promise.all([park("mended"), park("private-person")]);
+    await Promise.all([park("repaired"), park("private-person")]);
     const [listed, shown, events] = await Promise.all([
-      run("parked", "list", "--actor", "mended"),
-      run("parked", "show", "--actor", "mended"),
-      fleet.json("parked", "show", "--actor", "mended"),
+      run("parked", "list", "--actor", "repaired"),
+      run("parked", "show", "--actor", "repaired"),
+      fleet.json("parked", "show", "--actor", "repaired"),
     ]);
-    assert.equal(listed.output.match(/ (frame|post|timer) +- +mended /g).length, 3);
-    assert.match(shown.output, /Kind: +post\nProtocol: truck\nActor: +mended\n.*?Body:\n {2}'reject post'/s);
+    assert.equal(listed.output.match(/ (frame|post|timer) +- +repaired /g).length, 3);
+    assert.match(shown.output, /Kind: +post\nProtocol: truck\nActor: +repaired\n.*?Body:\n {2}'reject post'/s);
     assert.deepEqual(Object.fromEntries(events.map(({ kind, body, payload }) => [kind, body ?? payload.text])), {
       frame: "reject frame\r\n",
       post: "reject post",
@@ -225,7 +225,7 @@ describe("actors that only the workers' app has", () => {
       fleet.json("actors", "erase", "private-person"),
     ]);
     assert.deepEqual(done, [{ queued: 3, left: 0 }, { dropped: 3 }]);
-    await fleet.noted("mended", "replayed frame", "replayed post", "replayed timer");
+    await fleet.untilNoted("repaired", "replayed frame", "replayed post", "replayed timer");
     let holders;
     await until(
       () => `no trace of the name in ${holders}`,
@@ -264,9 +264,9 @@ describe("actors that only the workers' app has", () => {
 
   test("status and metrics show a slow hand-over, retries and a full mailbox, and the page names no actor", async (t) => {
     const { deployment } = fleet;
-    const door = gate(t);
+    const dependency = gate(t);
     const old = await fleet.truck("secret-truck");
-    old.send(`needs ${door.path}`);
+    old.send(`needs ${dependency.path}`);
     await until("the retry", async () => (await show("secret-truck")).retrying.length > 0);
     (await deployment.connect("truck")).send("secret-truck");
     await until("the hand-over", async () => (await show("secret-truck")).waiting.length > 0);

@@ -1,6 +1,6 @@
 import { connect, defineApp, defineProtocol, lengthPrefixed, lines } from "halfsync";
 
-const say = (fields) => console.log(JSON.stringify(fields));
+const print = (fields) => console.log(JSON.stringify(fields));
 /** Set in the processes that stand for a deploy of the fix. */
 const isFixed = process.env.FIXED === "1";
 
@@ -17,17 +17,17 @@ const device = defineProtocol({
   async onFrame(conn, line, frame) {
     const [verb, name, ...rest] = line.split(" ");
     const text = rest.join(" ");
-    if (frame.replayed) say({ replayed: line, id: frame.id, lines: conn.state.lines });
+    if (frame.replayed) print({ replayed: line, id: frame.id, lines: conn.state.lines });
     if (/^(bad|fatal)/.test(verb) && !isFixed) throw new Error(`cannot handle ${line}`);
     if (verb === "echo") return conn.send([name, ...rest].join(" "));
     if (verb === "answer")
       conn.answer(name, text === "rich" ? { bytes: Buffer.of(0, 255), seen: new Set([1n]) } : text);
     if (verb === "wait") {
-      say({ msg: "waiting" });
+      print({ msg: "waiting" });
       await gate.promise;
     }
     if (verb === "open") gate.resolve();
-    if (verb === "grow") conn.state.ballast = "x".repeat(Number(name));
+    if (verb === "grow") conn.state.padding = "x".repeat(Number(name));
     if (verb === "bind") conn.bind(name);
     if (verb === "login") conn.bind(name, { exclusive: true });
     if (verb === "join") conn.join(name);
@@ -40,7 +40,7 @@ const device = defineProtocol({
     conn.send("ok");
   },
   onError: (_conn, _error, _frame, line) => (line.startsWith("bad") ? "continue" : undefined),
-  onClose: (conn, reason) => say({ closed: conn.id, reason }),
+  onClose: (conn, reason) => print({ closed: conn.id, reason }),
 });
 
 /** Frames are a length byte and a body. The first body is the user. It takes bytes only. */
@@ -64,7 +64,7 @@ const app = defineApp({
   retry: () => false,
   onCompletion(completion) {
     if (completion.key.startsWith("bad") && !isFixed) throw new Error("cannot complete");
-    say({ completion });
+    print({ completion });
   },
 });
 

@@ -77,13 +77,13 @@ test("kick closes those it names, and no others", async () => {
 });
 
 test("a slip gets one clear line, and a failing status", async () => {
-  await binaryDevice(deployment, "picky");
+  await binaryDevice(deployment, "bytes-only");
   const cases = [
     [["kick"], /Say whom to kick/],
     [["kick", "-u", "nobody"], /HS_OFFLINE/],
     [["trace", "-c", "gone-1"], /HS_OFFLINE/],
-    [["send", "-u", "picky", "text"], /In binary: Only bytes will do.*HS_BAD_MESSAGE/],
-    [["send", "-u", "picky", "--as", "hex", "abc"], /not hex/],
+    [["send", "-u", "bytes-only", "text"], /In binary: Only bytes will do.*HS_BAD_MESSAGE/],
+    [["send", "-u", "bytes-only", "--as", "hex", "abc"], /not hex/],
     [["connections", "-p", "mqtt"], /no.* "mqtt". Try: device, binary/i],
     [["connections"], /No gateway is running/, { HALFSYNC_PREFIX: "another" }],
   ];

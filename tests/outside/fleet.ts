@@ -5,7 +5,7 @@ import { defineApp, defineProtocol, lines } from "../../packages/api/src/index.t
 const { RELEASE = "second" } = process.env;
 
 /** What a frame or a post can ask of an actor. */
-function obey(actor, line, frame) {
+function runCommand(actor, line, frame) {
   const [verb, word] = line.split(" ");
   if (verb === "note") actor.state.notes.push(word);
   if (verb === "timer") actor.setTimer(word, 3_600_000);
@@ -13,17 +13,17 @@ function obey(actor, line, frame) {
   if (verb === "needs" && !existsSync(word)) throw new Error("not yet");
   if (verb === "reject" && !frame.replayed) throw new Error("final");
   if (verb === "reject") actor.state.notes.push(`replayed ${word}`);
-  if (verb === "doom") actor.setTimer(`reject ${word}`, 0);
+  if (verb === "rejectLater") actor.setTimer(`reject ${word}`, 0);
   return actor.state.notes;
 }
 
 const actor = {
   state: () => ({ notes: [] }),
-  onMessage: (actor, message, frame) => (typeof message === "string" ? obey(actor, message, frame) : message),
-  onTimer: obey,
+  onMessage: (actor, message, frame) => (typeof message === "string" ? runCommand(actor, message, frame) : message),
+  onTimer: runCommand,
   onSettled(actor, { id, outcome }) {
     actor.state.notes.push(`${id} ${outcome}`);
-    if (id === "stubborn") actor.deliver("again", { id, ttlMs: Infinity });
+    if (id === "redelivered") actor.deliver("again", { id, ttlMs: Infinity });
   },
 };
 
@@ -36,7 +36,7 @@ const truck = defineProtocol({
   onFrame(conn, line, frame) {
     if (!conn.actor) return conn.attach(line, { exclusive: true });
     if (line.startsWith("answer ")) return conn.answer(line.slice(7), conn.actor.name);
-    obey(conn.actor, line, frame);
+    runCommand(conn.actor, line, frame);
   },
   onClose: (conn, reason) => void conn.actor?.state.notes.push(`closed ${reason}`),
 });

@@ -21,13 +21,13 @@ test("a post whose reply was lost is sent again, and delivered once", async (t) 
   let posts = 0;
   const relay = createServer((near) => {
     const far = connect(redis.port, "127.0.0.1").on("error", () => {});
-    let isDoomed = false;
+    let losesReply = false;
     near.on("error", () => {}).on("close", () => far.destroy());
     near.on("data", (bytes) => {
-      if (bytes.includes("only once")) isDoomed = ++posts === 1;
+      if (bytes.includes("only once")) losesReply = ++posts === 1;
       far.write(bytes);
     });
-    far.on("data", (bytes) => (isDoomed ? near.destroy() : near.write(bytes)));
+    far.on("data", (bytes) => (losesReply ? near.destroy() : near.write(bytes)));
   }).listen(0, "127.0.0.1");
   await once(relay, "listening");
   const client = clientOf(deployment, { redisUrl: `redis://127.0.0.1:${relay.address().port}` });
@@ -45,7 +45,7 @@ test("a post whose reply was lost is sent again, and delivered once", async (t) 
 test("a full Redis refuses messages, but an operator can still list and kick", async () => {
   const ada = await device(deployment, "bind ada");
   const client = clientOf(deployment);
-  const limit = (bytes) => withRedis(redis.url, (link) => link.config("SET", "maxmemory", bytes));
+  const limit = (bytes) => withRedis(redis.url, (admin) => admin.config("SET", "maxmemory", bytes));
   await limit(1);
   const [, listed] = await Promise.all([
     assert.rejects(client.to({ user: "ada" }).send("x"), { code: "HS_REDIS_UNAVAILABLE", message: /Redis is full/ }),

@@ -9,10 +9,10 @@ import { APP, clientOf, closeReason, completionsOf, device } from "./devices.ts"
 
 let deployment;
 let broker;
-const open = () => openRedis({ redisUrl: deployment.env.REDIS_URL, prefix: deployment.env.HALFSYNC_PREFIX });
+const openBroker = () => openRedis({ redisUrl: deployment.env.REDIS_URL, prefix: deployment.env.HALFSYNC_PREFIX });
 before(async () => {
   deployment = await Deployment.start(APP, { mode: "lf", workers: 1 });
-  broker = open();
+  broker = openBroker();
 });
 after(() => {
   broker.close();
@@ -20,12 +20,12 @@ after(() => {
 });
 
 const json = (...args) => commandJson(deployment, "parked", ...args);
-const parkedCount = (count) =>
+const untilParked = (count) =>
   until(`${count} parked`, async () => (await broker.retryUntilDeadline(() => broker.parked.count())) === count);
 const parkedKeys = () => withRedis(deployment.redis.url, (redis) => redis.keys("*parked*"));
 const replayed = (id) => deployment.logs.filter((entry) => entry.replayed && entry.id.startsWith(`${id}.`));
 
-async function deploy(env, count = 1) {
+async function replaceMembers(env, count = 1) {
   await Promise.all(deployment.workers.map((worker) => worker.stop()));
   await Promise.all(Array.from({ length: count }, () => deployment.add("lf", env)));
 }
@@ -34,7 +34,7 @@ test("list and show give a frame's error, state, peer and bytes, and no peer's e
   const hostile = "bad \x1b[2J\x9b\u202e";
   const client = await device(deployment, "bind e\x1b]0;ve\x07");
   client.send(hostile);
-  await parkedCount(1);
+  await untilParked(1);
   const id = `${client.id}.2`;
 
   const [listed, [shown], table, report] = await Promise.all([
@@ -82,11 +82,11 @@ test("drop needs to be told what, does nothing if an id is wrong, and leaves no 
 test("a replay that fails again parks all its frames again", async () => {
   const client = await device(deployment);
   client.send("fatal", "echo behind");
-  await parkedCount(2);
+  await untilParked(2);
   const ids = [`${client.id}.1`, `${client.id}.2`];
   assert.deepEqual(await json("replay", ...ids.toReversed()), { queued: 2, left: 0 });
   await until("the replay", () => replayed(client.id).length > 0);
-  await parkedCount(2);
+  await untilParked(2);
   assert.deepEqual(
     replayed(client.id).map((entry) => entry.replayed),
     ["fatal"],
@@ -112,7 +112,7 @@ test("one frame in the middle of a tail can be shown, dropped and replayed by it
     assert.equal(await broker.parked.count(), numbers.length);
   }
   client.send("fatal", ...[2, 3, 4, 5, 6, 7, 8].map((number) => `echo ${number}`));
-  await parkedCount(8);
+  await untilParked(8);
 
   const shown = await json("show", id(4));
   assert.deepEqual(
@@ -143,13 +143,13 @@ test("after a fix, operators who replay at once get each frame handled once, in 
   const outside = clientOf(deployment);
   await outside.to({ connection: staying.id, protocol: "device" }).send("keyed", { key: "bad key" });
   const total = 3 + 4 * lines.length + 1;
-  await parkedCount(total);
-  await deploy({ FIXED: "1" }, 2);
+  await untilParked(total);
+  await replaceMembers({ FIXED: "1" }, 2);
 
   // Each has read the list before any of them acts, and one has a list with gaps.
   const all = await broker.parked.list();
   const lists = [all.filter(({ number }) => number % 2 === 0), all, all];
-  const operators = lists.map(open);
+  const operators = lists.map(openBroker);
   const outcomes = await Promise.all(
     operators.map(({ retryUntilDeadline, parked }, at) => retryUntilDeadline(() => parked.replay(lists[at], true))),
   );
@@ -183,11 +183,11 @@ test("after a fix, operators who replay at once get each frame handled once, in 
 });
 
 test("what does not fit in one job stays parked, behind what was queued", async () => {
-  await deploy({});
+  await replaceMembers({});
   const client = await device(deployment);
   // Each frame is parked with a session that the next does not share, and a job must carry them all.
   client.send("grow 1000000", ...Array(140).fill(["bad", "fine"]).flat());
-  await parkedCount(140);
+  await untilParked(140);
   await Promise.all(deployment.workers.map((worker) => worker.stop()));
   const before = await broker.parked.list();
   const { queued, left } = await broker.parked.replay(before, true);

@@ -9,13 +9,13 @@ import { until } from "../harness/until.ts";
 const APP = new URL("./app.ts", import.meta.url);
 
 /** Waits until `halfsync status --json` has just these findings. */
-function diagnosed(deployment, codes, also = (_) => true) {
+function untilFindings(deployment, codes, also = (_) => true) {
   let status;
-  const look = async () => {
+  const check = async () => {
     status = await commandJson(deployment, "status");
     return String(status.findings.map(({ code }) => code)) === String(codes) && also(status) && status;
   };
-  return until(() => `the findings [${codes}] in ${JSON.stringify(status)}`, look, 60_000);
+  return until(() => `the findings [${codes}] in ${JSON.stringify(status)}`, check, 60_000);
 }
 
 test("status follows a deployment from no worker to parked and retried frames", async (t) => {
@@ -23,14 +23,14 @@ test("status follows a deployment from no worker to parked and retried frames", 
   t.after(() => deployment.stop());
   const client = await deployment.connect("echo");
   client.send("hello", "keyed");
-  const { queues } = await diagnosed(deployment, ["no-worker"], ({ queues }) => queues[0].oldestWaitingMs > 0);
+  const { queues } = await untilFindings(deployment, ["no-worker"], ({ queues }) => queues[0].oldestWaitingMs > 0);
   assert.deepEqual([queues[0].waiting, queues[0].active], [1, 0]);
 
   const worker = await deployment.add("worker");
-  await diagnosed(deployment, ["no-completer"]);
+  await untilFindings(deployment, ["no-completer"]);
   const completer = await deployment.add("completer");
   client.send("poison", "outage");
-  const { members, ...status } = await diagnosed(
+  const { members, ...status } = await untilFindings(
     deployment,
     ["retrying", "parked"],
     ({ members }) => members[0].totals.received === 4 && members[2]?.totals.completions === 1,
@@ -57,16 +57,16 @@ test("status follows a deployment from no worker to parked and retried frames", 
 test("status names the leader, sees it blocked, and is left nothing of members that were killed", async (t) => {
   const deployment = await Deployment.start(APP, { mode: "lf", workers: 1 });
   t.after(() => deployment.stop());
-  await diagnosed(deployment, [], ({ members, leader }) => leader.holder === members[1]?.id);
+  await untilFindings(deployment, [], ({ members, leader }) => leader.holder === members[1]?.id);
   (await deployment.connect("echo")).send("block");
-  await diagnosed(deployment, ["no-leader", "blocked"]);
+  await untilFindings(deployment, ["no-leader", "blocked"]);
 
   await Promise.all(deployment.processes.map((process) => process.kill()));
   await withRedis(deployment.redis.url, async (redis) => {
     await until("the summaries lapse", async () => (await redis.keys("*:member:*")).length === 0);
     assert.notEqual(await redis.pttl(`{${deployment.env.HALFSYNC_PREFIX}}:members`), -1);
   });
-  await diagnosed(deployment, ["no-process", "no-worker"]);
+  await untilFindings(deployment, ["no-process", "no-worker"]);
 });
 
 for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
@@ -85,10 +85,10 @@ for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
     assert.equal(problem, `Callbacks fail on ${role} ${hostname()} (pid ${bad.pid}), and succeed elsewhere.`);
     clearInterval(traffic);
     await bad.stop();
-    await diagnosed(deployment, []);
+    await untilFindings(deployment, []);
 
     const other = await deployment.add(role, { RELEASE: "other" });
-    const { findings } = await diagnosed(deployment, ["app-mismatch"]);
+    const { findings } = await untilFindings(deployment, ["app-mismatch"]);
     assert.match(
       findings[0].problem,
       new RegExp(`^Protocol echo differs in listen, framing .*pid ${other.pid}\\)\\.$`),
@@ -104,7 +104,7 @@ test("status works on a full Redis, and fails with one line on one that is froze
   const deployment = new Deployment(APP, redis);
   t.after(() => Promise.all([deployment.stop(), redis.stop()]));
   await deployment.add("worker");
-  await diagnosed(deployment, ["no-gateway", "redis-full"]);
+  await untilFindings(deployment, ["no-gateway", "redis-full"]);
 
   redis.child.signal("SIGSTOP");
   const frozen = await deployment.command("status");

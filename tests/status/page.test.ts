@@ -19,17 +19,17 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     const deployment = await Deployment.start(app, options);
     const page = await browser.newPage();
     t.after(() => Promise.all([page.close(), deployment.stop()]));
-    const [complaints, origins] = [[], new Set()];
-    page.on("pageerror", (error) => complaints.push(error.message));
-    page.on("console", (message) => complaints.push(message.text()));
+    const [pageOutput, origins] = [[], new Set()];
+    page.on("pageerror", (error) => pageOutput.push(error.message));
+    page.on("console", (message) => pageOutput.push(message.text()));
     page.on("request", (request) => origins.add(new URL(request.url()).origin));
     const response = await page.goto(deployment.gateway.httpUrl);
     const shows = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-    return { deployment, page, response, complaints, origins, shows };
+    return { deployment, page, response, pageOutput, origins, shows };
   }
 
   test("shows one process live, with totals only and nothing from outside", async (t) => {
-    const { deployment, page, response, complaints, origins, shows } = await open(t, { mode: "memory" });
+    const { deployment, page, response, pageOutput, origins, shows } = await open(t, { mode: "memory" });
     await shows("#findings", "All is well.");
     const client = await deployment.connect("echo");
     const traffic = setInterval(() => client.send("a secret"), 50);
@@ -49,7 +49,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     assert.doesNotMatch(view + (await page.content()), /secret|poison|127\.0\.0\.1|undefined|NaN/);
     assert.equal(await page.locator("[data-text]:empty").count(), 0);
     assert.match(response.headers()["content-security-policy"], /^default-src 'none'; script-src 'self';/);
-    assert.deepEqual([complaints, [...origins]], [[], [deployment.gateway.httpUrl]]);
+    assert.deepEqual([pageOutput, [...origins]], [[], [deployment.gateway.httpUrl]]);
 
     await deployment.gateway.kill();
     await shows("#findings", /This process does not answer.*halfsync start APP/);
@@ -57,7 +57,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
 
   test("counts actors, and says when a rollback has left them without a worker", async (t) => {
     const fleet = new URL("../outside/fleet.ts", import.meta.url);
-    const { deployment, page, complaints, shows } = await open(t, { mode: "lf", workers: 1 }, fleet);
+    const { deployment, page, pageOutput, shows } = await open(t, { mode: "lf", workers: 1 }, fleet);
     const truck = await deployment.connect("truck");
     await truck.ask("a-secret");
     truck.send("timer silent", "needs /nothing/there");
@@ -76,7 +76,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await until("the metric", () => deployment.gateway.metric("halfsync_actors_unserved"));
     await shows("#events", `pid ${member.pid}) stopped.`);
     assert.doesNotMatch(await page.content(), /secret|undefined|NaN/);
-    assert.deepEqual(complaints, []);
+    assert.deepEqual(pageOutput, []);
   });
 
   test("gives one banner for a missing worker, counts frames, and fits any screen", async (t) => {

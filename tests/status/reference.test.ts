@@ -1,4 +1,4 @@
-// The manual against the code. Metrics are compared in monitoring.test.ts, which has processes to scrape.
+// The manual against the code. Metrics are compared in prometheus.test.ts, which has processes to scrape.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parseRedisUrl } from "../../packages/broker-redis/src/connection/url.ts";
@@ -7,40 +7,40 @@ import { readSettings, SETTING_NAMES } from "../../packages/host/src/settings.ts
 import { Deployment } from "../harness/deployment.ts";
 import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { found, names } from "./found.ts";
+import { matchesIn, namesIn } from "./matches.ts";
 
 test("each setting is listed with its default", () => {
   const defaults = readSettings({});
   assert.deepEqual(
-    Object.fromEntries(found("docs/reference/settings.md", /^\| `([A-Z_]+)` \| `?(.*?)`? \|/gm)),
+    Object.fromEntries(matchesIn("docs/reference/settings.md", /^\| `([A-Z_]+)` \| `?(.*?)`? \|/gm)),
     Object.fromEntries(SETTING_NAMES.map((name) => [name, String(defaults[name] ?? "none")])),
   );
 });
 
 test("each form of REDIS_URL is understood", () => {
-  const urls = found("docs/reference/settings.md", /\| `(redis\S+)` \|$/gm).flat();
+  const urls = matchesIn("docs/reference/settings.md", /\| `(redis\S+)` \|$/gm).flat();
   const topologies = urls.map((url) => parseRedisUrl(url.replace(/\/tls\/\w+\.pem/g, import.meta.filename)).topology);
   assert.deepEqual(new Set(topologies), new Set(["single", "sentinel", "cluster"]));
 });
 
 test("each error is listed with its meaning", () => {
-  assert.deepEqual(Object.fromEntries(found("docs/reference/errors.md", /^\| `(HS_\w+)` \| (.*?) \|/gm)), ERRORS);
+  assert.deepEqual(Object.fromEntries(matchesIn("docs/reference/errors.md", /^\| `(HS_\w+)` \| (.*?) \|/gm)), ERRORS);
 });
 
 test("each alert has a runbook", () => {
-  const alerts = names("infra/prometheus/alerts.yml", /alert: (\w+)/g);
-  assert.deepEqual(names("docs/operating.md", /^### (Halfsync\w+)$/gm), alerts);
+  const alerts = namesIn("infra/prometheus/alerts.yml", /alert: (\w+)/g);
+  assert.deepEqual(namesIn("docs/operating.md", /^### (Halfsync\w+)$/gm), alerts);
 });
 
 test("each finding of halfsync status is listed", () => {
-  const codesIn = (file) => names(`packages/status/src/${file}`, /(?:critical|warning)\(\s*"([a-z-]+)"/g);
+  const codesIn = (file) => namesIn(`packages/status/src/${file}`, /(?:critical|warning)\(\s*"([a-z-]+)"/g);
   const codes = codesIn("diagnosis.ts").union(codesIn("actor-diagnosis.ts")).union(codesIn("missing-roles.ts"));
-  assert.deepEqual(names("docs/operating.md", /^\| `([a-z-]+)` \|[^|]*\|$/gm), codes);
+  assert.deepEqual(namesIn("docs/operating.md", /^\| `([a-z-]+)` \|[^|]*\|$/gm), codes);
 });
 
 test("the ACL is enough for every role, and for the status", async (t) => {
   const server = await RedisServer.start();
-  const rule = found("docs/operating.md", /^ACL (SETUSER .*)$/gm)[0][0].split(" ");
+  const rule = matchesIn("docs/operating.md", /^ACL (SETUSER .*)$/gm)[0][0].split(" ");
   await withRedis(server.url, (redis) => redis.call("ACL", rule));
   const env = { REDIS_URL: server.url.replace("//", "//halfsync:PASSWORD@"), HALFSYNC_PREFIX: "halfsync" };
   t.after(() => server.stop());

@@ -6,10 +6,10 @@ const file = (name) => `${process.env.CERTS}/${name}`;
 const tls = { cert: file("live/server.crt"), key: file("live/server.key") };
 const hasCerts = process.env.CERTS !== undefined;
 const ifCerts = (...listeners) => (hasCerts ? listeners : []);
-const tell = (fields) => console.log(JSON.stringify(fields));
+const print = (fields) => console.log(JSON.stringify(fields));
 
 /** Echoes, but for a few commands. */
-const talk = {
+const echo = {
   codec: lines(),
   maxFrameBytes: 2 ** 21,
   retry: () => false,
@@ -24,11 +24,11 @@ const talk = {
     else if (command === "throw") throw new Error("as asked");
     else conn.send(line);
   },
-  onClose: (conn, reason) => tell({ closed: conn.remotePort, reason }),
+  onClose: (conn, reason) => print({ closed: conn.remotePort, reason }),
 };
 
 const stream = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [
     { port: 0 },
     { port: 0, proxyProtocol: true },
@@ -43,19 +43,19 @@ const stream = defineProtocol({
 });
 
 const mail = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [{ port: 0, tls: hasCerts ? { ...tls, startTls: true } : undefined }],
   onOpen: (conn) => conn.send("220 ready"),
   onFrame(conn, line) {
     if (line.startsWith("EHLO")) return conn.write(Buffer.from("250-hello\r\n250 STARTTLS\r\n"));
-    if (line !== "STARTTLS") return talk.onFrame(conn, line);
+    if (line !== "STARTTLS") return echo.onFrame(conn, line);
     conn.send("220 go ahead");
     conn.startTls();
   },
 });
 
 const socket = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [
     { port: 0, transport: "websocket", origins: ["HTTPS://App.Example:443/"] },
     { port: 0 },
@@ -67,7 +67,7 @@ const socket = defineProtocol({
 });
 
 const guarded = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [{ port: 0, transport: "websocket" }],
   onUpgrade(conn, request) {
     const verdict = new URL(request.url, "ws://host").searchParams.get("verdict");
@@ -116,16 +116,16 @@ const bodies = defineProtocol({
   async onFrame(conn, bytes) {
     if (String(bytes) === "shout") conn.to({ group: "all" }).send("shouted");
     if (String(bytes) === "wait") {
-      tell({ waiting: true });
+      print({ waiting: true });
       await sleep(500);
     }
     conn.send(bytes.reverse());
   },
 });
 
-/** Has room for one. */
+/** Has room for one connection. */
 const small = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [
     { port: 0, transport: "http" },
     { port: 0, transport: "websocket" },
@@ -134,16 +134,17 @@ const small = defineProtocol({
   refusal: "full",
 });
 
-/** Takes what devices send. */
+/** Accepts the odd origins and the invalid UTF-8 that devices send. */
 const devices = defineProtocol({
-  ...talk,
+  ...echo,
   listen: [{ port: 0, transport: "websocket", origins: ["file://", "null", "charger"], allowInvalidUtf8: true }],
   codec: lines({ encoding: "latin1" }),
 });
 
-const hasty = defineProtocol({ ...small, maxConnections: undefined, timeoutMs: 300, onUpgrade() {} });
+/** Gives up on a callback quickly. */
+const shortTimeout = defineProtocol({ ...small, maxConnections: undefined, timeoutMs: 300, onUpgrade() {} });
 
 export default defineApp({
-  protocols: { stream, mail, socket, guarded, web, bodies, small, devices, hasty },
-  onCompletion: ({ key, written }) => tell({ key, written: written.length }),
+  protocols: { stream, mail, socket, guarded, web, bodies, small, devices, shortTimeout },
+  onCompletion: ({ key, written }) => print({ key, written: written.length }),
 });

@@ -15,7 +15,7 @@ import { makeCertificates } from "./certificates.ts";
 const APP = new URL("dial-app.ts", import.meta.url);
 
 /** A server that speaks first, and notes the most connections that it ever had at once. */
-async function remote(t, { port = 0, tls } = {}) {
+async function startServer(t, { port = 0, tls } = {}) {
   const peers = [];
   const seen = { most: 0 };
   const onSocket = (socket) => {
@@ -44,8 +44,10 @@ async function deploy(t, dial, options) {
   return deployment;
 }
 
-const holderOf = (deployment) =>
-  until("a holder", () => deployment.running("gateway").find(({ logs }) => logs.some(({ msg }) => msg === "dialled")));
+const diallingGateway = (deployment) =>
+  until("a gateway to dial", () =>
+    deployment.running("gateway").find(({ logs }) => logs.some(({ msg }) => msg === "dialled")),
+  );
 
 describe("dialling", { concurrency: 2 }, () => {
   test("a server that is down is a finding and a metric, until it is back; a drain hands the dial over", async (t) => {
@@ -57,7 +59,7 @@ describe("dialling", { concurrency: 2 }, () => {
     assert.match(problem, new RegExp(`127.0.0.1:${port}, which protocol feed dials: connect ECONNREFUSED`));
     assert.equal(await deployment.metric("halfsync_dials_down"), 1);
 
-    const server = await remote(t, { port });
+    const server = await startServer(t, { port });
     const first = await server.peer(0);
     assert.equal(await deployment.metric("halfsync_dials_down"), 0);
     const { gatewayId } = (await status()).members[0];
@@ -72,12 +74,12 @@ describe("dialling", { concurrency: 2 }, () => {
   });
 
   test("one of three gateways dials, and another takes over when it drains, or is killed", async (t) => {
-    const server = await remote(t);
+    const server = await startServer(t);
     const deployment = await deploy(t, { port: server.port }, { gateways: 3 });
     await server.peer(0);
-    assert.equal(await (await holderOf(deployment)).stop(), 0);
+    assert.equal(await (await diallingGateway(deployment)).stop(), 0);
     await server.peer(1);
-    await (await holderOf(deployment)).kill();
+    await (await diallingGateway(deployment)).kill();
     await server.peer(2);
     assert.equal(server.most, 1);
     const reasons = () => deployment.logs.filter(({ closed }) => closed).map(({ reason }) => reason);
@@ -86,7 +88,7 @@ describe("dialling", { concurrency: 2 }, () => {
   });
 
   test("the connection outlives a restart of Redis, but not its lease", needs("redis-server"), async (t) => {
-    const [server, redis] = [await remote(t), await RedisServer.start()];
+    const [server, redis] = [await startServer(t), await RedisServer.start()];
     t.after(() => redis.stop());
     await deploy(t, { port: server.port }, { gateways: 2, redis });
     const peer = await server.peer(0);
@@ -111,7 +113,7 @@ describe("dialling", { concurrency: 2 }, () => {
       assert.match(why, /ECONNREFUSED/);
       assert.ok(delayMs >= 100 * 2 ** index && delayMs <= 200 * 2 ** index, `${delayMs} ms at attempt ${index}`);
     }
-    const server = await remote(t, { port });
+    const server = await startServer(t, { port });
     (await server.peer(0)).destroy();
     await server.peer(1);
   });
@@ -119,15 +121,15 @@ describe("dialling", { concurrency: 2 }, () => {
   test("with TLS it shows its certificate, and checks the server's", needs("openssl"), async (t) => {
     const { path, read } = makeCertificates(t);
     const own = { cert: read("live/server.crt"), key: read("live/server.key"), ca: read("ca.crt"), requestCert: true };
-    const { port, peer } = await remote(t, { tls: own });
+    const { port, peer } = await startServer(t, { tls: own });
     const tls = { ca: path("ca.crt"), cert: path("device.crt"), key: path("device.key"), serverName: "localhost" };
     const start = (tls) => deploy(t, { port, tls }, { mode: "memory" });
-    const complaint = async (tls) => (await (await start(tls)).gateway.logged(/will dial again/)).why;
+    const dialError = async (tls) => (await (await start(tls)).gateway.logged(/will dial again/)).why;
 
     await start(tls);
     await peer(0, "first");
-    assert.match(await complaint(true), /self-signed|unable to verify/);
-    assert.match(await complaint({ ...tls, serverName: "other.example" }), /does not match/);
+    assert.match(await dialError(true), /self-signed|unable to verify/);
+    assert.match(await dialError({ ...tls, serverName: "other.example" }), /does not match/);
     await assert.rejects(start({ ca: path("ca.key") }), /Cannot dial .* tls\.ca, \S+, does not hold a certificate/);
   });
 });

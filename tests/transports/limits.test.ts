@@ -51,8 +51,8 @@ describe("the limits that all transports share", { ...needs("openssl", "redis-se
     const redis = await RedisServer.start();
     t.after(() => redis.stop());
     const { deployment, gateway, port } = await deploy(t, { workers: 0, redis });
-    const late = await rawClient(t, port("hasty"), request("/", "first"), request("/", "second"));
-    const upgrade = await rawClient(t, port("hasty", 1), upgradeRequest());
+    const late = await rawClient(t, port("shortTimeout"), request("/", "first"), request("/", "second"));
+    const upgrade = await rawClient(t, port("shortTimeout", 1), upgradeRequest());
     assert.deepEqual([statusesOf(await late.closed), statusesOf(await upgrade.closed)], [[504], [504]]);
     const socket = await webSocket(t, port("socket"));
     assert.equal(socket.socket.readyState, WebSocket.OPEN);
@@ -117,6 +117,6 @@ describe("the limits that all transports share", { ...needs("openssl", "redis-se
 
     await rawClient(t, port("web"), request("/").repeat(200_000));
     await until("its first request", () => metric("frames_received_total"));
-    for (let look = 0; look < 10; look++) assert.ok((await held()) < 5e5);
+    for (let sample = 0; sample < 10; sample++) assert.ok((await held()) < 5e5);
   });
 });

@@ -77,14 +77,14 @@ describe("rolling out", { concurrency: 2 }, () => {
         add("gateway", "v2"),
       ]);
 
-      const teller = await rawClient(t, port, prefixed("tell"));
+      const sender = await rawClient(t, port, prefixed("tell"));
       await until("v2 to lack a worker", async () =>
         (await statusOf(deployment)).findings.some(({ problem }) => /^No worker for protocol v2/.test(problem)),
       );
       await first.stop();
-      assert.equal(teller.text, "");
+      assert.equal(sender.text, "");
       await Promise.all([add(role, "v2"), role === "worker" && add("completer", "v2")]);
-      await teller.sees("v2 tell");
+      await sender.sees("v2 tell");
       assert.equal(await listener.next(), "told");
       await until("the completion", () =>
         deployment.logs.some(({ key, protocol }) => key === "told" && protocol === "v1"),
@@ -112,16 +112,16 @@ describe("rolling out", { concurrency: 2 }, () => {
     t.after(() => deployment.stop());
     const { gateway } = deployment;
     const request = upgradeRequest();
-    const shaking = await rawClient(t, gateway.port("socket"), request.slice(0, 20));
+    const upgrading = await rawClient(t, gateway.port("socket"), request.slice(0, 20));
     await memberOf(deployment, gateway, () => true);
     assert.equal((await deployment.command("drain", hostname(), "--over", "1h")).status, 0);
-    shaking.socket.write(Buffer.concat([Buffer.from(request.slice(20)), frame(0x81, "served")]));
-    await shaking.sees("served");
+    upgrading.socket.write(Buffer.concat([Buffer.from(request.slice(20)), frame(0x81, "served")]));
+    await upgrading.sees("served");
     await assert.rejects(deployment.connect("stream"), { code: "ECONNREFUSED" });
     await memberOf(deployment, gateway, ({ state }) => state === "draining");
     assert.match((await statusOf(deployment)).findings[0].problem, /Every gateway is drained/);
     assert.equal(await gateway.stop(), 0);
-    assert.match(await shaking.closed, /shutdown$/);
+    assert.match(await upgrading.closed, /shutdown$/);
   });
 
   test("a gateway will not open one port for two protocols, and drain says which gateways there are", async (t) => {

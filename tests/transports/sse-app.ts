@@ -1,7 +1,7 @@
 // Streams of events. PORT fixes the port of `feed`, so that a gateway can take another's place.
 import { defineApp, defineProtocol, text } from "../../packages/api/src/index.ts";
 
-const tell = (fields) => console.log(JSON.stringify(fields));
+const print = (fields) => console.log(JSON.stringify(fields));
 
 /** The query says what to do: `verdict` is returned, each `send` is a message with the `id` beside it, and so on. */
 const feed = defineProtocol({
@@ -38,7 +38,7 @@ const feed = defineProtocol({
     conn.send(`${conn.transport} got ${body.length}: ${body.slice(-10)}`);
     conn.close();
   },
-  onClose: (conn, reason) => tell({ closed: conn.remotePort, reason }),
+  onClose: (conn, reason) => print({ closed: conn.remotePort, reason }),
 });
 
 const small = defineProtocol({
@@ -49,7 +49,7 @@ const small = defineProtocol({
   onOpen: (conn) => conn.send("in"),
 });
 
-const impatient = defineProtocol({
+const shortIdle = defineProtocol({
   listen: [{ port: 0, transport: "sse", pingIntervalMs: 20 }],
   codec: text(),
   idleTimeoutMs: 200,
@@ -65,4 +65,4 @@ const room = defineProtocol({
   onFrame: (conn, body) => conn.to({ group: "all" }).send(body, { id: body }),
 });
 
-export default defineApp({ protocols: { room, feed, small, impatient } });
+export default defineApp({ protocols: { room, feed, small, shortIdle } });

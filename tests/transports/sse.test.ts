@@ -37,7 +37,7 @@ test("a stream has its events, comments while it is quiet, and a close when the 
 });
 
 test("comments do not put off an idleTimeoutMs that the app has set", async (t) => {
-  const client = await rawClient(t, port("impatient"), get("/"));
+  const client = await rawClient(t, port("shortIdle"), get("/"));
   assert.equal(await closeReason(deployment, client.port), "idle");
 });
 
@@ -52,9 +52,9 @@ test("a body is the first frame, however it is sent", async (t) => {
   chunked.socket.end(`2\r\nab\r\n1\r\nc\r\n0\r\n\r\n${request("/", "a second request")}`);
   assert.deepEqual((await chunked.closed).match(/data: .*/g), ["data: sse got 3: abc"]);
 
-  const hasty = await rawClient(t, port());
-  hasty.socket.end(request("/", "abc"));
-  assert.equal(eventsIn(await hasty.closed), "data: sse got 3: abc\n\n");
+  const halfClosed = await rawClient(t, port());
+  halfClosed.socket.end(request("/", "abc"));
+  assert.equal(eventsIn(await halfClosed.closed), "data: sse got 3: abc\n\n");
 });
 
 test("a body that is too long or broken ends the stream, and is no frame", async (t) => {

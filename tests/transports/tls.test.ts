@@ -21,7 +21,7 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
   const identity = (name) => ({ cert: certs.read(`${name}.crt`), key: certs.read(`${name}.key`) });
   let deployment;
   const port = (index) => deployment.gateway.port("stream", index);
-  const failed = () => deployment.gateway.metric("halfsync_handshakes_failed_total");
+  const failedHandshakes = () => deployment.gateway.metric("halfsync_handshakes_failed_total");
   const who = async (client) => JSON.parse(await client.ask("who"));
   const sClient = (port, input, ...more) => {
     const trust = ["-CAfile", certs.path("ca.crt"), "-verify_return_error"];
@@ -88,14 +88,14 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
   });
 
   test("refuses and counts a client with no certificate, or one that the CA did not sign", async () => {
-    const before = await failed();
+    const before = await failedHandshakes();
     for (const maxVersion of ["TLSv1.2", "TLSv1.3"]) {
       for (const shown of [{}, identity("stranger")]) {
         const asking = tlsClient({ port: port(MUTUAL), ca, maxVersion, ...shown }).then((client) => client.ask("who"));
         await assert.rejects(asking, /Closed with 0|alert|disconnected|ECONNRESET/);
       }
     }
-    await until("four failures", async () => (await failed()) === before + 4);
+    await until("four failures", async () => (await failedHandshakes()) === before + 4);
   });
 
   test("closes a connection whose records are broken", async (t) => {
@@ -150,9 +150,9 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
   });
 
   test("a listener with proxyProtocol refuses and counts a client that sends no header", async (t) => {
-    const before = await failed();
+    const before = await failedHandshakes();
     assert.equal(await (await rawClient(t, port(PROXY), "who\r\n")).closed, "");
-    assert.equal(await failed(), before + 1);
+    assert.equal(await failedHandshakes(), before + 1);
   });
 
   test("PROXY and TLS go before WebSocket too", async (t) => {
@@ -195,7 +195,7 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
 
   test("HAProxy's health checks pass, run no callback, and count as no failure", needs("haproxy"), async (t) => {
     const { gateway } = deployment;
-    const counts = async () => [await gateway.metric("halfsync_connections_accepted_total"), await failed()];
+    const counts = async () => [await gateway.metric("halfsync_connections_accepted_total"), await failedHandshakes()];
     const before = await counts();
     const admin = new URL(gateway.httpUrl).port;
     const servers = [
@@ -230,11 +230,11 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
       return table.match(/,L[467]OK,/g)?.length === servers.length;
     });
     // A check that says nothing and stays is let in after the others have been dealt with.
-    const patient = await rawClient(t, port(PROXY), "PROXY UNKNOWN\r\n");
+    const silent = await rawClient(t, port(PROXY), "PROXY UNKNOWN\r\n");
     await until("it to be let in", async () => (await counts())[0] > before[0]);
     assert.deepEqual(await counts(), [before[0] + 1, before[1]]);
-    patient.socket.write("who\n");
-    await patient.sees(`"remotePort":${patient.port}`);
+    silent.socket.write("who\n");
+    await silent.sees(`"remotePort":${silent.port}`);
   });
 
   test("a check that talks is served, with the socket's own address", async (t) => {
@@ -256,8 +256,8 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
     await until("the swapped link to count", async () => (await served()) === "second");
 
     writeFileSync(certs.path("live/server.crt"), "");
-    const isComplaint = ({ protocol, why }) => protocol === "stream" && /does not hold a certificate/.test(why);
-    await until("a complaint", () => deployment.logs.filter(isComplaint).length >= 3);
+    const isWarning = ({ protocol, why }) => protocol === "stream" && /does not hold a certificate/.test(why);
+    await until("the warnings", () => deployment.logs.filter(isWarning).length >= 3);
     assert.equal(await served(), "second");
 
     for (const name of ["server.crt", "server.key"]) {

@@ -39,7 +39,7 @@ const json = defineProtocol({
   onClose,
 });
 
-const brief = defineProtocol({ ...json, idleTimeoutMs: 100 });
+const shortIdle = defineProtocol({ ...json, idleTimeoutMs: 100 });
 
 const port = Number(process.env.PORT);
 const shared = defineProtocol({
@@ -52,6 +52,6 @@ const shared = defineProtocol({
 });
 
 export default defineApp({
-  protocols: { tracker, json, brief, shared },
+  protocols: { tracker, json, shortIdle, shared },
   onCompletion: ({ key, failed }) => console.log(JSON.stringify({ key, failed: failed.length })),
 });

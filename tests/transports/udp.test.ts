@@ -42,7 +42,7 @@ test("a message that no datagram can hold fails alone", async (t) => {
 });
 
 test("a peer is a connection until it is idle, and then begins another", async (t) => {
-  const client = await udpClient(t, port("brief"));
+  const client = await udpClient(t, port("shortIdle"));
   assert.equal(await client.ask("1"), "[1,1]");
   assert.equal(await closeReason(deployment, client.port), "idle");
   assert.equal(await client.ask("2"), "[1,2]");

@@ -111,8 +111,8 @@ describe("WebSocket", () => {
     assert.ok((await refused.closed).startsWith(`HTTP/1.1 401 Unauthorized\r\n${sent}`), refused.text);
     assert.deepEqual(refused.text.match(/content-length: \d+/gi), ["content-length: 13"]);
 
-    const meddling = { ...headers, connection: "close", "sec-websocket-extensions": "permessage-deflate" };
-    const accepted = await rawClient(t, port("guarded"), upgradeRequest(withVerdict({ headers: meddling })));
+    const conflicting = { ...headers, connection: "close", "sec-websocket-extensions": "permessage-deflate" };
+    const accepted = await rawClient(t, port("guarded"), upgradeRequest(withVerdict({ headers: conflicting })));
     await accepted.sees("open");
     assert.ok(accepted.text.startsWith(`HTTP/1.1 101 Switching Protocols\r\n${sent}Upgrade`), accepted.text);
     assert.doesNotMatch(accepted.text, /close|deflate|content-length/i);

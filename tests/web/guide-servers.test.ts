@@ -54,7 +54,7 @@ test("the login takes a fresh token, and none that is missing, expired or signed
 });
 
 describe("a room", () => {
-  const brief = (events) => events.map((event) => event.text ?? event.names?.join() ?? event.number ?? event.type);
+  const summarize = (events) => events.map((event) => event.text ?? event.names?.join() ?? event.number ?? event.type);
 
   test("keeps a line from the back end for a page that was away", async (t) => {
     const { announceShipment } = await load(join(folder, "shipping.ts"));
@@ -62,7 +62,7 @@ describe("a room", () => {
     await announceShipment("ada", "7", server);
     await announceShipment("ada", "8", server);
     const ada = await connect({ room: "ada", name: "ada", after: "shipped-7" });
-    assert.deepEqual(brief(await ada.replies()), ["Order 8 has shipped", "ada"]);
+    assert.deepEqual(summarize(await ada.replies()), ["Order 8 has shipped", "ada"]);
   });
 
   test("lists each name once, until its last tab closes, and hears nothing of other rooms", async (t) => {
@@ -72,7 +72,7 @@ describe("a room", () => {
     const tabs = [await connect({ room: "a", name: "bob" }), await connect({ room: "a", name: "bob" })];
     (await connect({ room: "b", name: "eve" })).send({ number: 1, text: "elsewhere" });
     for (const tab of tabs) tab.destroy();
-    assert.deepEqual(brief(await ada.replies()), ["ada", "ada,bob", "ada,bob", "ada,bob", "ada"]);
+    assert.deepEqual(summarize(await ada.replies()), ["ada", "ada,bob", "ada,bob", "ada,bob", "ada"]);
   });
 
   test("resumes a page, and ignores the lines that it sends again", async (t) => {
@@ -84,7 +84,7 @@ describe("a room", () => {
     lost.destroy();
     const back = await connect({ ...query, after: id });
     back.send({ number: 2, text: "two" }, { number: 3, text: "three" });
-    assert.deepEqual(brief(await back.replies()), ["two", "ada", 2, "three", 3]);
+    assert.deepEqual(summarize(await back.replies()), ["two", "ada", 2, "three", 3]);
   });
 });
 

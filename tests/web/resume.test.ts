@@ -15,7 +15,7 @@ import { saveExamples, servePages } from "./guide.ts";
 const SENDERS = ["a", "b", "c", "d"];
 const HISTORY_SIZE = 1000;
 /** Six busy pages leave little of a small machine to the rest. */
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const GAP = "Earlier lines are missing.";
 
 /** The rooms on the ports that `PORTS` names, so that a new gateway takes an old one's place behind the proxy. */
@@ -44,33 +44,33 @@ describe("rooms on two gateways behind HAProxy", needs("chromium", "haproxy"), (
   let haproxy;
   let browser;
   let pages;
-  /** Each is the ports for WebSocket and for SSE. */
-  let front;
-  let slots;
-  const startGateway = (slot) => deployment.spawn("gateway", { PORTS: slots[slot].join() }).ready(PATIENCE_MS);
+  /** The proxy and each gateway have a pair of ports: for WebSocket, and for SSE. */
+  let proxyPorts;
+  let gatewayPorts;
+  const startGateway = (index) => deployment.spawn("gateway", { PORTS: gatewayPorts[index].join() }).ready(TIMEOUT_MS);
   const open = (context, file, room, name) => openPage(context, `${pages.url}/${file}?room=${room}&name=${name}`);
 
   before(async () => {
     const ports = new Set();
     while (ports.size < 6) ports.add(await freePort());
-    [front, ...slots] = [0, 2, 4].map((at) => [...ports].slice(at, at + 2));
+    [proxyPorts, ...gatewayPorts] = [0, 2, 4].map((at) => [...ports].slice(at, at + 2));
     writeFileSync(join(folder, "app.ts"), APP);
     redis = await startRedis();
     deployment = new Deployment(join(folder, "app.ts"), redis);
     const config = [
       ["defaults", "mode tcp", "balance roundrobin", "retries 3", "option redispatch 1"],
       ["connect", "client", "server"].map((name) => `timeout ${name} 5m`),
-      front.map((port, index) => [
+      proxyPorts.map((port, index) => [
         [`listen rooms${index}`, `bind 127.0.0.1:${port}`],
-        slots.map((slot, number) => `server gateway${number} 127.0.0.1:${slot[index]}`),
+        gatewayPorts.map((own, number) => `server gateway${number} 127.0.0.1:${own[index]}`),
       ]),
     ];
     writeFileSync(join(folder, "haproxy.cfg"), `${config.flat(3).join("\n")}\n`);
     haproxy = new Child("haproxy", ["-db", "-n", "200", "-f", join(folder, "haproxy.cfg")]);
-    await Promise.all([startGateway(0), startGateway(1), deployment.spawn("worker").ready(PATIENCE_MS)]);
-    pages = await servePages({ 8083: front[0], 8084: front[1] });
+    await Promise.all([startGateway(0), startGateway(1), deployment.spawn("worker").ready(TIMEOUT_MS)]);
+    pages = await servePages({ 8083: proxyPorts[0], 8084: proxyPorts[1] });
     browser = await launchBrowser();
-    (await haproxy.until("it listens", () => LineClient.connect(front[1]).catch(() => false))).destroy();
+    (await haproxy.until("it listens", () => LineClient.connect(proxyPorts[1]).catch(() => false))).destroy();
   });
   after(async () => {
     await browser?.close();
@@ -82,14 +82,14 @@ describe("rooms on two gateways behind HAProxy", needs("chromium", "haproxy"), (
 
   test("every page ends with the same lines, though one gateway is killed and the other replaced", async (t) => {
     const context = await browser.newContext();
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(TIMEOUT_MS);
     t.after(() => context.close());
     const senders = await Promise.all(SENDERS.map((name) => open(context, "rooms.html", "busy", name)));
     const watchers = await Promise.all(["y", "z"].map((name) => open(context, "watch.html", "busy", name)));
     const everybody = [...senders, ...watchers];
     await senders[0].getByText("a, b, c, d, y, z").waitFor();
-    const [doomed, retiring] = deployment.running("gateway");
-    for (const gateway of [doomed, retiring]) assert.ok((await gateway.metric("halfsync_connections")) > 0);
+    const [killed, replaced] = deployment.running("gateway");
+    for (const gateway of [killed, replaced]) assert.ok((await gateway.metric("halfsync_connections")) > 0);
 
     const talkers = await Promise.all(senders.map((page, index) => page.evaluateHandle(talk, SENDERS[index])));
     let limit = 0;
@@ -113,12 +113,12 @@ describe("rooms on two gateways behind HAProxy", needs("chromium", "haproxy"), (
 
     await allow(60);
     await allHave(everybody, 20);
-    await doomed.kill();
+    await killed.kill();
     await startGateway(0);
 
     await allow(60);
     await allHave([senders[0]], 60 * SENDERS.length + 20);
-    await retiring.stop();
+    await replaced.stop();
     await startGateway(1);
 
     await allow(5);
@@ -140,11 +140,11 @@ describe("rooms on two gateways behind HAProxy", needs("chromium", "haproxy"), (
 
   test("a page that was away too long is told of the gap, over WebSocket and over SSE", async (t) => {
     const context = await browser.newContext();
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(TIMEOUT_MS);
     t.after(() => context.close());
     const away = await Promise.all(["rooms.html", "watch.html"].map((file) => open(context, file, "quiet", "ada")));
     // The speaker goes past the proxy, so it stays while the pages are cut off.
-    const speaker = new WebSocket(`ws://127.0.0.1:${slots[0][0]}/?room=quiet&name=bob`);
+    const speaker = new WebSocket(`ws://127.0.0.1:${gatewayPorts[0][0]}/?room=quiet&name=bob`);
     t.after(() => speaker.close());
     let confirmed = 0;
     speaker.onmessage = ({ data }) => {
@@ -154,7 +154,7 @@ describe("rooms on two gateways behind HAProxy", needs("chromium", "haproxy"), (
     async function sayUpTo(last) {
       for (let number = confirmed + 1; number <= last; number++)
         speaker.send(JSON.stringify({ number, text: `${number}` }));
-      await until("the lines to be confirmed", () => confirmed === last, PATIENCE_MS);
+      await until("the lines to be confirmed", () => confirmed === last, TIMEOUT_MS);
     }
 
     await sayUpTo(1);

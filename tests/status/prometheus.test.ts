@@ -9,7 +9,7 @@ import { ROOT, scratchFolder } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
 import { RedisServer } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { found, names } from "./found.ts";
+import { matchesIn, namesIn } from "./matches.ts";
 
 const APP = new URL("./app.ts", import.meta.url);
 const scrape = async (process) => (await fetch(`${process.httpUrl}/metrics`)).text();
@@ -54,9 +54,9 @@ describe("a deployment in each mode", () => {
   test("has the metrics that the manual lists, and all that the alerts use", async () => {
     const text = (await Promise.all(processes.map(scrape))).join("\n");
     const exposed = [...text.matchAll(/^# TYPE (halfsync_\w+) (\w+)$/gm)].map(([, name, type]) => [name, type]);
-    const listed = found("docs/reference/metrics.md", /^\| `(halfsync_\w+)` \| (\w+)/gm);
+    const listed = matchesIn("docs/reference/metrics.md", /^\| `(halfsync_\w+)` \| (\w+)/gm);
     assert.deepEqual(Object.fromEntries(listed), Object.fromEntries(exposed));
-    for (const name of names("infra/prometheus/alerts.yml", /(halfsync_\w+)/g)) {
+    for (const name of namesIn("infra/prometheus/alerts.yml", /(halfsync_\w+)/g)) {
       assert.match(text, new RegExp(`^${name}[{ ]`, "m"));
     }
   });

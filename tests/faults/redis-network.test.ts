@@ -51,12 +51,12 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
       const redis = await ownRedis(t);
       const { url } = await ownProxy(t, redis, { roundTripMs: () => 20 });
       const deployment = await deploy(t, ["gateway"], { redis });
-      const [doomed] = await Promise.all([1, 2].map(() => deployment.add(runner, { REDIS_URL: url })));
+      const [killed] = await Promise.all([1, 2].map(() => deployment.add(runner, { REDIS_URL: url })));
       const clients = await crowd(deployment, 40);
       const lines = Array.from({ length: 50 }, () => "compute 1");
       for (const client of clients) for (const line of lines) client.send(line);
-      await reaches(doomed, "halfsync_frames_handled_total", 200);
-      doomed.signal("SIGKILL");
+      await reaches(killed, "halfsync_frames_handled_total", 200);
+      killed.signal("SIGKILL");
       await Promise.all(clients.map((client) => assertAnswered(client, ...lines)));
     });
 
@@ -76,13 +76,13 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
   test("a commit that arrives late, behind its twin and the next, is not applied again", async (t) => {
     const redis = await ownRedis(t);
     const proxy = await ownProxy(t, redis);
-    const [near, far] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", NO_LOG));
-    t.after(() => [near, far].map((broker) => broker.close()));
+    const [direct, proxied] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", NO_LOG));
+    t.after(() => [direct, proxied].map((broker) => broker.close()));
     const seen = [];
-    const port = near.gateway({ onEntry: (entry) => seen.push(String(entry)), onAudit() {} });
+    const port = direct.gateway({ onEntry: (entry) => seen.push(String(entry)), onAudit() {} });
     await port.enqueue([{ number: 1, protocol: "p", blob: encodeAddressed([]) }]);
-    const poller = far.poller();
-    const job = await until("the job", async () => far.isConnected && (await poller.take([inputQueue("p")]))[0]);
+    const poller = proxied.poller();
+    const job = await until("the job", async () => proxied.isConnected && (await poller.take([inputQueue("p")]))[0]);
     const nothing = { progress: [], records: [], answers: [], parked: [], remote: packRemoteEffects([], []) };
     const commit = (text) => job.commit({ ...nothing, gateway: port.id, batch: 1, entry: Buffer.from(text) });
 
