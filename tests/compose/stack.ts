@@ -67,6 +67,7 @@ export class Stack {
     const url = `http://127.0.0.1:${await this.port("prometheus", 9090)}/api/v1/query?query=${encodeURIComponent(query)}`;
     let series;
     const isThere = async () => {
+      // Scrapes are seconds apart, so polling faster would only take CPU from the containers.
       await sleep(250);
       series = (await (await fetch(url)).json()).data.result;
       return series.length === count;

@@ -40,7 +40,7 @@ export async function underEchoLoad(port, action) {
   }
 }
 
-/** Two clients meet in the demo's chat, and a `!` line earns its completion. */
+/** Two clients meet in the demo's chat, and a `!` line gets its completion. */
 export async function assertChatWorks(port) {
   const join = async () => {
     const client = await LineClient.connect(port);

@@ -95,8 +95,10 @@ describe("with PostgreSQL", needs("postgres"), () => {
     );
     assert.equal(rows, 10_003);
     assert.ok(inserts < 100, `${inserts} inserts`);
-    await t.test("and what rsyslog forwards in both, and what both send over UDP", needs("rsyslogd"), (t) =>
-      assertStoresForwarded(t, deployment),
+    await t.test(
+      "it also stores what rsyslog forwards in both framings, and what either program sends over UDP",
+      needs("rsyslogd"),
+      (t) => assertStoresForwarded(t, deployment),
     );
   });
 

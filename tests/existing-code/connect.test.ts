@@ -27,7 +27,7 @@ async function useEveryKindOfCall(ada, bob) {
   assert.equal(await bob.next(), "yes");
 }
 
-test("under halfsync start, where a thread that dies also frees its tokens", async (t) => {
+test("every call works under halfsync start, and a thread that dies frees its tokens", async (t) => {
   const deployment = await Deployment.start(APP, { mode: "memory" });
   t.after(() => deployment.stop());
   const [ada, bob] = [await deployment.connect("p"), await deployment.connect("p")];
@@ -37,7 +37,7 @@ test("under halfsync start, where a thread that dies also frees its tokens", asy
   assert.deepEqual([await ada.next(), await ada.next(), await ada.next()], ["question", "crashing", "question"]);
 });
 
-test("under the test kit", async (t) => {
+test("every call works under the test kit", async (t) => {
   const server = await startApp(await loadApp(APP));
   t.after(() => server.stop());
   await useEveryKindOfCall(await server.connect("p"), await server.connect("p"));

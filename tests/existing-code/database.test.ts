@@ -72,7 +72,7 @@ function project(t, files) {
   return folder;
 }
 
-/** Runs a project's tests. `project` has made idle connections last for ever, so only a pool that lets go ends. */
+/** Runs a project's tests. `project` has made idle connections last for ever, so the process ends only if its pool allows it. */
 async function assertTestsPassAndEnd(cwd, DATABASE_URL) {
   const args = ["--import", join(ROOT, "packages/cli/src/loader/register.ts"), "--test", "--test-reporter=tap"];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd, env: { DATABASE_URL }, timeout: 60_000 });

@@ -20,9 +20,11 @@ const VERBS = {
   compute(_conn, ms) {
     for (const until = performance.now() + Number(ms); performance.now() < until; );
   },
+  /** Fails until the gate exists. */
   need(_conn, gate) {
     if (!existsSync(gate)) throw new Error("The dependency is away.");
   },
+  /** Fails once, and succeeds in the retry. */
   stumble(_conn, _argument, { attempt }) {
     if (attempt === 1) throw new Error("The first attempt fails.");
   },
@@ -30,6 +32,7 @@ const VERBS = {
   park(conn, _argument, { replayed }) {
     if (!replayed) conn.join("");
   },
+  /** Sends a keyed message to every other connection. */
   tell: (conn, key) => conn.to({ group: "all", except: conn.id }).send("told", { key }),
   large: (conn, size) => conn.send("x".repeat(Number(size))),
   login: (conn, user) => conn.bind(user, { exclusive: true }),

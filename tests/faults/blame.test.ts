@@ -14,7 +14,7 @@ async function holdFrames(t, deployment) {
   for (const client of clients) client.send(`hold ${path}`);
   return async () => {
     open();
-    // Each takes a second more, so one at a time they would outlast a client's patience.
+    // Each callback takes a second more, so if they were isolated and ran one at a time, the clients would time out.
     await Promise.all(clients.map((client) => assertAnswered(client, `hold ${path}`)));
     assert.equal(await deployment.metric("halfsync_parked_frames"), 0);
   };
@@ -23,7 +23,7 @@ async function holdFrames(t, deployment) {
 const allAreHeldBy = (worker) =>
   until("every callback to start", () => worker.logs.filter(({ holding }) => holding).length >= WAITERS);
 
-// These mostly wait for leases to run out.
+// These tests mostly wait for leases to run out, so all can run at once.
 describe("callbacks that only await are neither blamed nor isolated", {
   ...needs("redis-server"),
   concurrency: 4,

@@ -43,7 +43,7 @@ describe("a failover drops no connection", { ...needs("redis-server"), concurren
     const sentinel = await startSentinel(t, primary);
     await assertRefused(t, sentinel, /redis\+sentinel:/);
 
-    // The first address is no sentinel, and later does not answer at all.
+    // The first address is the primary's, so it is no sentinel, and after the kill it does not answer at all.
     const url = `redis+sentinel://127.0.0.1:${primary.port},127.0.0.1:${sentinel.port}/main?sentinelPassword=watchword`;
     const deployment = await deploy(t, ["gateway", "lf"], { redis: { url } });
     const client = await assertServes(deployment);

@@ -41,7 +41,7 @@ describe("a device's frame is being retried", { ...needs("redis-server"), concur
       assert.deepEqual(await closesOf(deployment, [device]), [["client", 3]]);
     });
 
-    test(`${mode}: the login behind it never evicts one that was read later`, async (t) => {
+    test(`${mode}: a login queued behind that frame never evicts a login that was read later`, async (t) => {
       const deployment = await deploy(t, ["gateway", "gateway", runner]);
       const [original, other] = deployment.running("gateway");
       const { path, open } = gate(t);

@@ -25,7 +25,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
   test("a cluster with TLS behind one name, which denies CONFIG, CLIENT, MEMORY, DEBUG and SCRIPT", async (t) => {
     const redis = await startCluster();
     t.after(() => redis.stop());
-    // These prefixes have their slots on all three nodes. The list is read once, so it fails on a wrong node.
+    // These prefixes have their slots on all three nodes. Listing is not retried, so it fails on a wrong node.
     for (let start = 0; start < 20; start++) await withBroker(redis.url, (broker) => broker.parked.list(), `p${start}`);
 
     const client = await assertServes(await deploy(t, ["start"], { redis }));
@@ -79,7 +79,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
     });
   }
 
-  test("while it refuses writes, no process is ready, the status says why, and frames wait", async (t) => {
+  test("while Redis refuses writes, no process is ready, the status says why, and frames wait", async (t) => {
     const redis = await ownRedis(t);
     const deployment = await deploy(t, ["start"], { redis });
     const client = await assertServes(deployment);

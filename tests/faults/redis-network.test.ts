@@ -19,7 +19,7 @@ import {
   reaches,
 } from "./setup.ts";
 
-describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () => {
+describe("the network to Redis", { ...needs("redis-server"), concurrency: 4 }, () => {
   test("an outage longer than a gateway's lease ends no gateway, even if a follower slept through it", async (t) => {
     const redis = await ownRedis(t);
     const proxy = await ownProxy(t, redis);
@@ -37,11 +37,12 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
   });
 
   for (const [mode, runner] of RUNNERS) {
-    test(`${mode}: work resumes when every link goes silent with no reset`, async (t) => {
+    test(`${mode}: work resumes when every connection goes silent with no reset`, async (t) => {
       const redis = await ownRedis(t);
       const proxy = await ownProxy(t, redis);
       const deployment = await deploy(t, ["gateway", runner], { redis, env: { REDIS_URL: proxy.url } });
       const stop = keepBusy([await greeted(deployment), await greeted(deployment)]);
+      // Only the open connections stay silent. New ones are let through at once.
       proxy.silence()();
       await deployment.gateway.logged(/Redis is away/);
       t.diagnostic(`longest wait: ${await stop()} ms`);
@@ -60,7 +61,7 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
       await Promise.all(clients.map((client) => assertAnswered(client, ...lines)));
     });
 
-    test(`${mode}: a 1 MB frame, and a reply as large, cross a link of 2 Mbit/s`, async (t) => {
+    test(`${mode}: a 1 MB frame, and a reply as large, cross a network of 2 Mbit/s`, async (t) => {
       const redis = await ownRedis(t);
       const deployment = await deploy(t, [], { redis });
       for (const role of ["gateway", runner]) {
@@ -73,7 +74,7 @@ describe("the link to Redis", { ...needs("redis-server"), concurrency: 4 }, () =
     });
   }
 
-  test("a commit that arrives late, behind its twin and the next, is not applied again", async (t) => {
+  test("a commit that arrives late, after its resend and the next commit, is not applied again", async (t) => {
     const redis = await ownRedis(t);
     const proxy = await ownProxy(t, redis);
     const [direct, proxied] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", NO_LOG));

@@ -59,7 +59,7 @@ describe("Redis fails", { ...needs("redis-server"), concurrency: 2 }, () => {
     });
   }
 
-  test("every role may start before it, and exits by its deadline while it is away", async (t) => {
+  test("every role may start before Redis, and exits by its deadline while Redis is away", async (t) => {
     const redis = await ownRedis(t);
     await redis.child.stop();
     const deployment = await deploy(t, [], { redis, env: { HALFSYNC_SHUTDOWN_MS: "1000" } });
@@ -82,7 +82,7 @@ describe("Redis fails", { ...needs("redis-server"), concurrency: 2 }, () => {
     assert.deepEqual(await Promise.all(processes.map((process) => process.exited)), [0, 0, 0, 0]);
   });
 
-  test("one that evicts is refused at the start, and later is logged but drops nobody", async (t) => {
+  test("an eviction policy is refused at the start; set later, it is logged and drops no connection", async (t) => {
     const redis = await ownRedis(t);
     const deployment = await deploy(t, ["start"], { redis });
     const client = await greeted(deployment);

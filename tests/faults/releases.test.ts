@@ -6,7 +6,10 @@ import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { assertAnswered, crowd, deploy, exchange, gatewayIdOf, greeted, RUNNERS, reaches } from "./setup.ts";
 
-/** From what every stack can store to what none can. In between, a check may pass where storing or loading overflows. */
+/**
+ * Depths of nesting, from one that any call stack can store to one that none can. In between, the check of a state may
+ * pass although storing or loading it overflows the stack.
+ */
 const DEPTHS = [2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 100_000];
 
 describe("a release is at fault", { ...needs("redis-server"), concurrency: 2 }, () => {

@@ -23,6 +23,7 @@ export async function ownRedis(t, args = [], program?) {
   return redis;
 }
 
+/** A proxy in front of this Redis that ends with the test. */
 export async function ownProxy(t, redis, options?) {
   const proxy = await FaultyProxy.start(redis.port, options);
   t.after(() => proxy.stop());
@@ -43,6 +44,7 @@ export async function greeted(deployment, gateway = deployment.gateway) {
   return Object.assign(client, { id: await client.next(), frames: 0 });
 }
 
+/** Connects `length` clients, and waits for each one's greeting. */
 export const crowd = (deployment, length, gateway?) =>
   Promise.all(Array.from({ length }, () => greeted(deployment, gateway)));
 
@@ -97,6 +99,7 @@ export function keepBusy(clients, line?) {
   };
 }
 
+/** How many milliseconds the action took. */
 export async function timed(action) {
   const startedAt = performance.now();
   await action();

@@ -49,7 +49,7 @@ async function stopWithLoss(gateway) {
   return (await gateway.logged(/frames were lost/)).frames;
 }
 
-// These wait for shutdown deadlines and for leases, so many can run at once.
+// These tests wait for shutdown deadlines and for leases, so many can run at once.
 describe("a gateway is stopped with frames that no worker has taken", {
   ...needs("redis-server"),
   concurrency: 4,
@@ -97,7 +97,7 @@ describe("a gateway is stopped with frames that no worker has taken", {
       assert.equal(await countMissing(deployment, runner, clients), 200);
     });
 
-    test(`${mode}: those behind a switch of mode are handled or parked`, async (t) => {
+    test(`${mode}: frames behind a switch of mode are handled or parked`, async (t) => {
       const options = { size: 3, env: { HALFSYNC_SHUTDOWN_MS: "3000" } };
       const { deployment, gateway, clients, send } = await withoutWorker(t, runner, options);
       const [switchesInFlight, sendsAllAtOnce, switchesInLeftover] = clients;

@@ -13,7 +13,7 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   const allListed = () => until("the listing", async () => (await call("SCARD", "gateways:listed")) === 3);
   const writtenTo = (client) => call("HGET", `gateway:${gatewayIdOf(client)}:window`, "written");
 
-  /** `expected` has the clients of each user. */
+  /** Sends to each user in `expected`, and checks that just the listed clients get the message and are in its completion. */
   async function assertWhispers(expected: Record<string, (typeof sender)[]>) {
     await exchange(sender, `whisper ${Object.keys(expected)}`);
     for (const [user, clients] of Object.entries(expected))
@@ -51,7 +51,7 @@ test("a send to a user goes only to the gateways that have that user", needs("re
   assert.equal((await first.take(3)).at(-1), "for bob");
   assert.equal(await sender.next(), `completed bob written=${first.id} failed=`);
 
-  // As after a failover to a replica that lacked the binds.
+  // The directory is lost, as after a failover to a replica that lacked the binds.
   for (const key of [
     "users",
     "gateways:listed",

@@ -47,7 +47,7 @@ describe("workers are disposable", { ...needs("redis-server"), concurrency: 2 },
       assert.equal(new Set(attempts).size, attempts.length);
     });
 
-    test(`${mode}: a worker leaves a protocol that it does not know for one that does`, async (t) => {
+    test(`${mode}: frames of a protocol that a worker lacks wait for a worker that has it`, async (t) => {
       const deployment = await deploy(t, ["gateway"]);
       await deployment.add(runner, { IS_OLD_RELEASE: "1" });
       const early = await deployment.connect("newer");

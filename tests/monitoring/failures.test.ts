@@ -82,7 +82,7 @@ test("every kind of callback can log, and is named when it fails", async (t) => 
   });
 });
 
-test("it hears of each attempt as that fails: a throw, a timeout, and then of onError", async (t) => {
+test("onFailure hears of each failure as it happens: a throw, a timeout, and then one in onError", async (t) => {
   const { server, heard } = await start(t, {
     timeoutMs: 1000,
     retry: (_error, { attempt }) => attempt < 2 && 100,
@@ -100,7 +100,7 @@ test("it hears of each attempt as that fails: a throw, a timeout, and then of on
   ]);
 });
 
-test("it hears of input that cannot be decoded, of onUpgrade, of onStart and of onStop", async (t) => {
+test("onFailure hears of input that cannot be decoded, of onUpgrade, of onStart and of onStop", async (t) => {
   const fail = () => assert.fail();
   const { server, heard } = await start(
     t,

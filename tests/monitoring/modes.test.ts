@@ -5,7 +5,10 @@ import { until } from "../harness/until.ts";
 
 const APP = new URL("./crashing-app.ts", import.meta.url);
 
-/** Each mode takes the deaths that it is listed with, since each costs the start of a thread. */
+/**
+ * Ways to end the callback thread: the protocol, the line, and what `onFailure` then hears. They are divided among the
+ * modes, since each costs the start of a thread.
+ */
 const DEATHS = {
   memory: [["main", "block", "onFrame 1 HS_TIMEOUT"]],
   hsha: [
@@ -49,7 +52,7 @@ test("an onFailure that ends its thread stops neither the retry nor the process"
   t.after(() => deployment.stop());
   const client = await deployment.connect("main");
   assert.equal(await client.ask("throw"), "");
-  // The next thread is told of that death, and ends too. The one after it is left in peace.
+  // The next thread is told of that death, and ends too. The third thread is told of neither, and lives.
   await until("both deaths", async () => (await deployment.metric("halfsync_thread_deaths_total")) === 2);
   assert.equal(await client.ask("again"), "");
   assert.equal(await deployment.metric("halfsync_thread_deaths_total"), 2);

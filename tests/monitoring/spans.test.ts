@@ -35,7 +35,7 @@ async function start(t, protocol, more = {}) {
   return server;
 }
 
-/** Each span that has ended, behind its ancestors. `caller` is the span that `HEADERS` name. */
+/** Each span that has ended, as "ancestor > span". `caller` is the span that `HEADERS` name. */
 function paths() {
   const pathOf = ({ name, parentSpanContext: parent }) => {
     if (!parent) return name;
@@ -121,7 +121,7 @@ for (const [name, codec] of Object.entries({ http: http(), lines: lines() })) {
   });
 }
 
-test("a WebSocket's request is continued as far as its open and the task of that, whose cancel is no error", async (t) => {
+test("an upgrade request's trace covers onUpgrade, onOpen and its task, and a cancelled task is no error", async (t) => {
   const server = await start(t, {
     listen: [{ port: 0, transport: "websocket" }],
     onUpgrade: (_conn, request) => assert.equal(request.url, "/"),

@@ -40,37 +40,41 @@ async function startCollector(t) {
   return { spans, env };
 }
 
-test("a query hangs under the request that caused it, be that to the app or to /v1", needs("postgres"), async (t) => {
-  const postgres = await new Postgres().create();
-  t.after(() => postgres.remove());
-  await postgres.query("CREATE TABLE orders (id text PRIMARY KEY, body jsonb)");
-  const { spans, env } = await startCollector(t);
-  const deployment = await Deployment.start(writeExample(t), {
-    mode: "lf",
-    workers: 1,
-    env: { ...env, PORT: "0", DATABASE_URL: postgres.url, HALFSYNC_API_TOKEN: "token" },
-  });
-  t.after(() => deployment.stop());
+test(
+  "a query's span descends from the request that caused it, whether to the app or to /v1",
+  needs("postgres"),
+  async (t) => {
+    const postgres = await new Postgres().create();
+    t.after(() => postgres.remove());
+    await postgres.query("CREATE TABLE orders (id text PRIMARY KEY, body jsonb)");
+    const { spans, env } = await startCollector(t);
+    const deployment = await Deployment.start(writeExample(t), {
+      mode: "lf",
+      workers: 1,
+      env: { ...env, PORT: "0", DATABASE_URL: postgres.url, HALFSYNC_API_TOKEN: "token" },
+    });
+    t.after(() => deployment.stop());
 
-  const { gateway } = deployment;
-  const caller = "2b".repeat(8);
-  async function post(url, traceId, body) {
-    const traceparent = `00-${traceId}-${caller}-01`;
-    const headers = { traceparent, authorization: "Bearer token", "content-type": "application/json" };
-    assert.ok((await fetch(url, { method: "POST", headers, body: JSON.stringify(body) })).ok);
-  }
-  const [direct, throughApi] = ["1a".repeat(16), "3c".repeat(16)];
-  await post(`http://127.0.0.1:${gateway.port("orders")}/`, direct, { item: 1 });
-  await post(`${gateway.httpUrl}/v1/post`, throughApi, { to: { actor: "warehouse" }, message: { item: 2 } });
-  await until("both orders", async () => (await postgres.query("SELECT * FROM orders")).length === 2);
-  await deployment.workers[0].stop();
+    const { gateway } = deployment;
+    const caller = "2b".repeat(8);
+    async function post(url, traceId, body) {
+      const traceparent = `00-${traceId}-${caller}-01`;
+      const headers = { traceparent, authorization: "Bearer token", "content-type": "application/json" };
+      assert.ok((await fetch(url, { method: "POST", headers, body: JSON.stringify(body) })).ok);
+    }
+    const [direct, throughApi] = ["1a".repeat(16), "3c".repeat(16)];
+    await post(`http://127.0.0.1:${gateway.port("orders")}/`, direct, { item: 1 });
+    await post(`${gateway.httpUrl}/v1/post`, throughApi, { to: { actor: "warehouse" }, message: { item: 2 } });
+    await until("both orders", async () => (await postgres.query("SELECT * FROM orders")).length === 2);
+    await deployment.workers[0].stop();
 
-  function queryIn(traceId) {
-    const traced = spans.filter((span) => span.traceId === traceId);
-    const pathOf = ({ name, parentSpanId }) =>
-      parentSpanId === caller ? [name] : [...pathOf(traced.find(({ spanId }) => spanId === parentSpanId)), name];
-    return traced.filter(({ name }) => name.startsWith("pg.query")).map(pathOf);
-  }
-  assert.deepEqual(queryIn(direct), [["orders onFrame", "orders actor.onMessage", "pg.query:INSERT postgres"]]);
-  assert.deepEqual(queryIn(throughApi), [["orders actor.onMessage", "pg.query:INSERT postgres"]]);
-});
+    function queryIn(traceId) {
+      const traced = spans.filter((span) => span.traceId === traceId);
+      const pathOf = ({ name, parentSpanId }) =>
+        parentSpanId === caller ? [name] : [...pathOf(traced.find(({ spanId }) => spanId === parentSpanId)), name];
+      return traced.filter(({ name }) => name.startsWith("pg.query")).map(pathOf);
+    }
+    assert.deepEqual(queryIn(direct), [["orders onFrame", "orders actor.onMessage", "pg.query:INSERT postgres"]]);
+    assert.deepEqual(queryIn(throughApi), [["orders actor.onMessage", "pg.query:INSERT postgres"]]);
+  },
+);

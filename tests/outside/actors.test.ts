@@ -164,7 +164,7 @@ describe("actors that only the workers' app has", () => {
 
   describe("through the HTTP API", () => testTheApi(fleet));
 
-  test("the commands post, deliver, show, list and cancel, with no escapes from a name", async () => {
+  test("the commands post, deliver, show, list and cancel, and print no terminal escapes from a name", async () => {
     const name = "e\x1b[2J\x9bve";
     const [posted, ...others] = await Promise.all([
       fleet.json("actors", "post", name, '{"km":7}', "--as", "json", "--wait"),
@@ -246,8 +246,8 @@ describe("actors that only the workers' app has", () => {
     await assert.rejects(actor.deliver(7, { id: "1", ttlMs: 1 }), { code: "HS_BAD_MESSAGE" });
   });
 
-  test("a slip gets one clear line, and a failing status", async () => {
-    const delivery = ["actors", "deliver", "slip", "7", "--id", "1", "--ttl"];
+  test("a mistaken command says what is wrong, and exits with 1", async () => {
+    const delivery = ["actors", "deliver", "mistaken", "7", "--id", "1", "--ttl"];
     const check = async ([args, message]) => {
       const { status, output } = await run(...args);
       assert.match(output, message);
@@ -270,7 +270,7 @@ describe("actors that only the workers' app has", () => {
     await until("the retry", async () => (await show("secret-truck")).retrying.length > 0);
     (await deployment.connect("truck")).send("secret-truck");
     await until("the hand-over", async () => (await show("secret-truck")).waiting.length > 0);
-    // In place of a minute's wait.
+    // Backdates the hand-over, which saves waiting a minute.
     await redis((client) => client.zincrby(keyOf(deployment, "actors:truck:handing-over"), -60_000, "secret-truck"));
     await redis((client) => client.config("SET", "maxmemory", 2 ** 26));
     let count = 0;

@@ -65,7 +65,7 @@ for (const mode of ["memory", "hsha"]) {
       await binary.receives("02ff00ff00");
     });
 
-    test("asks", async () => {
+    test("asks, and gives each way that an ask fails its own status", async () => {
       const meter = await device(deployment, "bind meter");
       const body = { to: { user: "meter" }, message: "read", token: "t" };
       const failure = async (changes) => {

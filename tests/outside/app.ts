@@ -4,7 +4,7 @@ const print = (fields) => console.log(JSON.stringify(fields));
 /** Set in the processes that stand for a deploy of the fix. */
 const isFixed = process.env.FIXED === "1";
 
-/** `wait` waits for it, until another connection says `open`. */
+/** The callback of a `wait` line awaits this, until another connection says `open`. */
 const gate = Promise.withResolvers();
 
 /** Each line is a verb and its arguments. Every line that is handled gets `ok`, unless it says otherwise. */

@@ -21,7 +21,7 @@ async function trace(t, ...args) {
   return tracing;
 }
 
-test("connections prints a table or JSON, with no peer's escapes in either", async () => {
+test("connections prints a table or JSON, with no terminal escapes from a peer in either", async () => {
   const name = "e\x1b[2J\x9bve\u202e";
   const eve = await device(deployment, `bind ${name}`, "join a", "join b");
   const [table, json] = await Promise.all([run("connections"), run("connections", "--group", "a", "--json")]);
@@ -69,14 +69,14 @@ test("send has the gateway encode text and bytes", async () => {
   await binary.receives("02ff000d0a");
 });
 
-test("kick closes those it names, and no others", async () => {
+test("kick closes the connections that it names, and no others", async () => {
   const [out, stays] = [await device(deployment, "bind out"), await device(deployment, "bind stays")];
   assert.match((await run("kick", "--user", "out")).output, new RegExp(`${out.id}.*\n\nClosing 1 connection\\.`));
   assert.equal(await closeReason(deployment, out.id), "server");
   assert.equal(await stays.ask("echo here"), "here");
 });
 
-test("a slip gets one clear line, and a failing status", async () => {
+test("a mistaken command says what is wrong, and exits with 1", async () => {
   await binaryDevice(deployment, "bytes-only");
   const cases = [
     [["kick"], /Say whom to kick/],

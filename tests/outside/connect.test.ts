@@ -18,7 +18,7 @@ after(async () => {
 });
 
 describe("send", () => {
-  test("keeps the order of calls that are not awaited, in few posts, and beats the close behind it", async () => {
+  test("keeps the order of calls that are not awaited, batches them, and delivers all before a later close", async () => {
     const ada = await device(deployment, "bind ada");
     const lines = Array.from({ length: 5000 }, (_, at) => `line ${at}`);
     const own = clientOf(deployment);
@@ -29,10 +29,10 @@ describe("send", () => {
 
     assert.deepEqual(await ada.rest(), lines);
     assert.equal(await closeReason(deployment, ada.id), "server");
-    const posts = await withRedis(deployment.redis.url, async (redis) =>
+    const batches = await withRedis(deployment.redis.url, async (redis) =>
       redis.mget(await redis.keys("*:client:*:mail")),
     );
-    assert.deepEqual(posts, ["6"]);
+    assert.deepEqual(batches, ["6"]);
     await assert.rejects(to.send("late"), { code: "HS_BAD_ARGUMENT", message: /closed/ });
   });
 

@@ -18,7 +18,7 @@ export async function device(deployment, ...lines) {
   return greet(await deployment.connect("device"), ...lines);
 }
 
-/** A connection of the binary protocol. What it receives from now on is in `hex`. */
+/** A connection of the binary protocol. What it receives from now on is in `hex`, and `receives` checks that. */
 export async function binaryDevice(deployment, user) {
   const client = await deployment.connect("binary");
   client.socket.write(Buffer.from([user.length, ...Buffer.from(user)]));

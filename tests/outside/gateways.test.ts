@@ -128,7 +128,7 @@ for (const mode of ["hsha", "lf"]) {
     });
 
     if (mode === "lf") return;
-    test("when one is killed, what waited for it still settles", async () => {
+    test("when one gateway is killed, a send that waits for its receipt still settles", async () => {
       const devices = await pair("join last");
       await deployment.gateway.kill();
       const lost = await until("its device is closed", () => devices.find((each) => each.isClosed));

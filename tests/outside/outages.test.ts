@@ -17,14 +17,14 @@ after(async () => {
   await redis.stop();
 });
 
-test("a post whose reply was lost is sent again, and delivered once", async (t) => {
-  let posts = 0;
+test("a send whose reply from Redis was lost is repeated, and delivered once", async (t) => {
+  let copies = 0;
   const relay = createServer((near) => {
     const far = connect(redis.port, "127.0.0.1").on("error", () => {});
     let losesReply = false;
     near.on("error", () => {}).on("close", () => far.destroy());
     near.on("data", (bytes) => {
-      if (bytes.includes("only once")) losesReply = ++posts === 1;
+      if (bytes.includes("only once")) losesReply = ++copies === 1;
       far.write(bytes);
     });
     far.on("data", (bytes) => (losesReply ? near.destroy() : near.write(bytes)));
@@ -39,7 +39,7 @@ test("a post whose reply was lost is sent again, and delivered once", async (t) 
   assert.deepEqual(await to.send("only once", { wait: true }), { written: [id], failed: [] });
   await to.send("next");
   await to.close();
-  assert.deepEqual([await ada.rest(), posts], [["only once", "next"], 2]);
+  assert.deepEqual([await ada.rest(), copies], [["only once", "next"], 2]);
 });
 
 test("a full Redis refuses messages, but an operator can still list and kick", async () => {

@@ -30,7 +30,7 @@ async function replaceMembers(env, count = 1) {
   await Promise.all(Array.from({ length: count }, () => deployment.add("lf", env)));
 }
 
-test("list and show give a frame's error, state, peer and bytes, and no peer's escapes", async () => {
+test("list and show give a frame's error, state, peer and bytes, and no terminal escapes from a peer", async () => {
   const hostile = "bad \x1b[2J\x9b\u202e";
   const client = await device(deployment, "bind e\x1b]0;ve\x07");
   client.send(hostile);
@@ -101,7 +101,7 @@ test("a replay that fails again parks all its frames again", async () => {
   assert.deepEqual(await json("drop", "--connection", client.id), { dropped: 2 });
 });
 
-test("one frame in the middle of a tail can be shown, dropped and replayed by its id", async () => {
+test("one frame among those parked behind a failure can be shown, dropped and replayed by its id", async () => {
   const client = await device(deployment);
   const id = (number) => `${client.id}.${number}`;
   async function assertParked(...numbers) {
@@ -146,7 +146,7 @@ test("after a fix, operators who replay at once get each frame handled once, in 
   await untilParked(total);
   await replaceMembers({ FIXED: "1" }, 2);
 
-  // Each has read the list before any of them acts, and one has a list with gaps.
+  // Each operator has read the list before any of them acts, and one has a list with gaps.
   const all = await broker.parked.list();
   const lists = [all.filter(({ number }) => number % 2 === 0), all, all];
   const operators = lists.map(openBroker);

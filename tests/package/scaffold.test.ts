@@ -12,7 +12,7 @@ test("halfsync init, installed from a git URL", needs("git"), async (t) => {
   const folder = scratchFolder(t, { "package.json": "{}" });
   await install(folder, ...gitInstallArguments(await freshClone(t)));
 
-  // The project is elsewhere, so that it cannot lean on the packages of the halfsync that wrote it.
+  // The project is elsewhere, so that it cannot use the packages of the halfsync that wrote it.
   const project = join(scratchFolder(t), "my app");
   const init = () => run(folder, "sh", "-c", 'umask 027 && npx halfsync init "$0"', project);
   await init();
@@ -26,11 +26,11 @@ test("halfsync init, installed from a git URL", needs("git"), async (t) => {
     assert.match(await run(project, "npm", "test"), /pass [1-9]/);
   });
 
-  await t.test("with this repository's Kubernetes manifests", () =>
+  await t.test("copies this repository's Kubernetes manifests", () =>
     run(project, "git", "diff", "--no-index", "infra/kubernetes", join(ROOT, "infra/kubernetes")),
   );
 
-  await t.test("whose npm start serves the app", async (t) => {
+  await t.test("writes a project whose npm start serves the app", async (t) => {
     const port = await freePort();
     editApp("4000", port);
     const client = await serve(t, project, port, "npm", "start");

@@ -83,6 +83,7 @@ test("the tarball from npm pack in a fresh clone, installed in an empty folder",
 
   await t.test("runs on Redis, with the Lua scripts that it ships", async (t) => {
     const redis = await RedisServer.start();
+    // Hooks run in the order that they are added, so Redis outlives the server that uses it.
     await assertServes(t, "env", `REDIS_URL=${redis.url}`).finally(() => t.after(() => redis.stop()));
   });
 });

@@ -1,4 +1,4 @@
-// What a user does, outside the checkout, to come by halfsync.
+// What a user does, outside the checkout, to install and run halfsync.
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -60,7 +60,7 @@ export function install(folder, ...packages) {
   return run(folder, "npm", "install", ...packages);
 }
 
-/** What the manual has follow `npm install`, for this clone. */
+/** The arguments that the manual gives to `npm install`, with this clone as the git URL. */
 export function gitInstallArguments(clone) {
   const manual = readFileSync(join(ROOT, "docs/getting-started.md"), "utf8");
   const [, flags] = /npm install (.*)git\+file:/.exec(manual);

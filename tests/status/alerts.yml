@@ -4,7 +4,7 @@ rule_files: [../../infra/prometheus/alerts.yml]
 evaluation_interval: 10s
 
 tests:
-  - name: the last worker goes, and no leader is missed
+  - name: the last worker goes, and there is no alert for a leader
     interval: 10s
     input_series:
       - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
@@ -34,7 +34,7 @@ tests:
         eval_time: 70s
         exp_samples: []
 
-  - name: the last lf member goes, and no worker is missed
+  - name: the last lf member goes, and there is no alert for a worker
     interval: 10s
     input_series:
       - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
@@ -61,7 +61,7 @@ tests:
         eval_time: 1m
         exp_samples: [{ labels: '{alertname="HalfsyncNoLeader"}', value: 1 }]
 
-  - name: a led group whose app lacks a protocol
+  - name: an lf group has a leader, but its app lacks a protocol
     interval: 10s
     input_series:
       - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }
@@ -250,7 +250,7 @@ tests:
         eval_time: 2m
         exp_samples: [{ labels: '{alertname="HalfsyncNoActorWorker"}', value: 1 }]
 
-  - name: the last worker goes, and that of the actors is not missed too
+  - name: the last worker goes, and there is no second alert for its actors
     interval: 10s
     input_series:
       - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x12 }

@@ -54,7 +54,7 @@ test("status follows a deployment from no worker to parked and retried frames", 
   );
 });
 
-test("status names the leader, sees it blocked, and is left nothing of members that were killed", async (t) => {
+test("status names the leader, sees it blocked, and forgets members that were killed", async (t) => {
   const deployment = await Deployment.start(APP, { mode: "lf", workers: 1 });
   t.after(() => deployment.stop());
   await untilFindings(deployment, [], ({ members, leader }) => leader.holder === members[1]?.id);

@@ -113,7 +113,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await shows("[data-text=handled]", /^[1-9]/);
 
     await member.kill();
-    // It stays listed for 6 s. The two are read at one instant, so that its expiry cannot be what clears the rate.
+    // The member stays listed for 6 s. Its row and the rate are read together, so its expiry cannot be what clears the rate.
     await page.waitForFunction((pid) => {
       const isListed = document.querySelector("#members").textContent.includes(`pid ${pid}`);
       return isListed && document.querySelector("[data-text=handled]").textContent === "0/s";

@@ -33,7 +33,7 @@ describe("a deployment in each mode", () => {
   });
   after(() => Promise.all([hsha?.stop(), lf?.stop(), redis.stop()]));
 
-  test("has the fixed names at 0 from the start", async () => {
+  test("exposes each role's basic metrics from the start, at 0", async () => {
     const zeros = {
       gateway: ["connections", "frames_received_total", "parked_frames"],
       worker: ["frames_handled_total"],

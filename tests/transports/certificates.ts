@@ -3,7 +3,10 @@ import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder } from "../harness/folders.ts";
 
-/** A folder with a CA, two certificates for localhost (`live` links to the first), a device's and a stranger's. */
+/**
+ * A folder with a CA, two certificates for localhost (`live` links to the first), a device's, and a
+ * stranger's that the CA did not sign.
+ */
 export function makeCertificates(scope) {
   const folder = scratchFolder(scope);
   const make = (name, subject, more = "") => {

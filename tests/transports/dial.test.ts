@@ -104,7 +104,7 @@ describe("dialling", { concurrency: 2 }, () => {
     assert.equal(server.most, 1);
   });
 
-  test("it backs off while the server is away, and dials again when the server hangs up", async (t) => {
+  test("a gateway backs off while the server is away, and dials again when the server hangs up", async (t) => {
     const port = await freePort();
     const deployment = await deploy(t, { port }, { mode: "memory" });
     const retries = () => deployment.logs.filter(({ msg }) => msg === "will dial again");
@@ -118,7 +118,7 @@ describe("dialling", { concurrency: 2 }, () => {
     await server.peer(1);
   });
 
-  test("with TLS it shows its certificate, and checks the server's", needs("openssl"), async (t) => {
+  test("with TLS a gateway shows its certificate, and checks the server's", needs("openssl"), async (t) => {
     const { path, read } = makeCertificates(t);
     const own = { cert: read("live/server.crt"), key: read("live/server.key"), ca: read("ca.crt"), requestCert: true };
     const { port, peer } = await startServer(t, { tls: own });

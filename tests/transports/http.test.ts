@@ -19,7 +19,7 @@ describe("HTTP", () => {
     client.socket.end();
     return client.closed;
   }
-  /** The same, without the interim response that such a client gets whenever it has waited a second. */
+  /** As `halfClose`, without the interim response that such a client gets whenever it has waited a second. */
   const pipeline = async (t, ...requests) =>
     (await halfClose(t, ...requests)).replaceAll("HTTP/1.1 102 Processing\r\n\r\n", "");
 
@@ -141,6 +141,7 @@ describe("HTTP", () => {
     const cuts = [...stream.matchAll(/[\r\n]\r?(?=\n(\r|POST)|\r\n|POST)/g)].map(({ index }) => index + 1);
     for (const cut of [0, ...cuts]) {
       const client = await rawClient(t, port(), stream.slice(0, cut));
+      // The pause lets the gateway read the two parts separately.
       await sleep(2);
       client.socket.write(stream.slice(cut));
       assert.deepEqual((await client.closed).match(/(?<=x-seen: POST )\S+/g), ["/a", "/b", "/c", "/d?e"], `at ${cut}`);

@@ -40,7 +40,7 @@ describe("the limits that all transports share", { ...needs("openssl", "redis-se
     assert.deepEqual(await (await tlsClient({ port: port("stream", 2), ca })).rest(), ["full"]);
     assert.equal(await (await rawClient(t, port("stream"))).closed, "full\r\n");
 
-    // Only 64 more are let in, to be told.
+    // Past the limit, only 64 more may begin a handshake in order to get the refusal.
     for (let count = 0; count < 70; count++) silent.push(await rawClient(t, port("stream", 2)));
     await until("six to be cut off", async () => (await metric("connections_refused_total")) === 2 + 6);
     assert.equal(await gateway.stop(), 0);
@@ -90,7 +90,7 @@ describe("the limits that all transports share", { ...needs("openssl", "redis-se
     },
   };
 
-  test("messages that are still arriving count in the budget, and all get through in the end", async (t) => {
+  test("messages that are still arriving count toward the input limit, and all get through in the end", async (t) => {
     const { deployment, port, metric } = await deploy(t, { workers: 0 }, { HALFSYNC_MAX_BUFFERED_BYTES: "1048576" });
     const sending = Object.values(senders).flatMap((send) => Array.from({ length: 5 }, () => send(t, port)));
     const answers = await Promise.all(sending);
@@ -98,7 +98,7 @@ describe("the limits that all transports share", { ...needs("openssl", "redis-se
     assert.ok((await metric("buffered_bytes", '"in"')) > 2 ** 20);
     await deployment.add("worker");
     await until("every answer", () => answers.every((isAnswered) => isAnswered()));
-    await until("the budget to be empty", async () => (await metric("buffered_bytes", '"in"')) === 0);
+    await until("the buffered input to drain", async () => (await metric("buffered_bytes", '"in"')) === 0);
   });
 
   test("half a message is counted, and a flood of pipelined requests is left unread", async (t) => {

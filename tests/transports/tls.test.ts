@@ -229,7 +229,7 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
       );
       return table.match(/,L[467]OK,/g)?.length === servers.length;
     });
-    // A check that says nothing and stays is let in after the others have been dealt with.
+    // A peer that sends only a header and stays is accepted after a delay, by which time HAProxy's checks are counted.
     const silent = await rawClient(t, port(PROXY), "PROXY UNKNOWN\r\n");
     await until("it to be let in", async () => (await counts())[0] > before[0]);
     assert.deepEqual(await counts(), [before[0] + 1, before[1]]);
@@ -237,7 +237,7 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
     await silent.sees(`"remotePort":${silent.port}`);
   });
 
-  test("a check that talks is served, with the socket's own address", async (t) => {
+  test("a peer that sends PROXY UNKNOWN and then a frame is served, with the socket's own address", async (t) => {
     await (await rawClient(t, port(PROXY), "PROXY UNKNOWN\r\nwho\n")).sees('"remoteAddress":"127.0.0.1"');
   });
 

@@ -48,7 +48,7 @@ test("a peer is a connection until it is idle, and then begins another", async (
   assert.equal(await client.ask("2"), "[1,2]");
 });
 
-test("a device keeps its actor and its mail when its address changes, and when it turns to TCP", async (t) => {
+test("a device keeps its actor and its mailbox when its address changes, and when it turns to TCP", async (t) => {
   const [first, second] = [await udpClient(t, port("tracker")), await udpClient(t, port("tracker"))];
   assert.equal(await first.ask("truck 1"), "1 km over udp");
   assert.equal(await first.ask("truck lock"), "LOCK");

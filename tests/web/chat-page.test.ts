@@ -77,8 +77,8 @@ describe("the demo's chat page", needs("chromium"), () => {
     assert.equal((await first.texts(".notice")).at(-1), line);
   });
 
-  test("through the death of its gateway, it keeps its name, and no line is lost or said twice", async () => {
-    // On a slow machine the restart outlasts the grace, and the pages leave and join.
+  test("through the death of its gateway, a page keeps its name, and no line is lost or said twice", async () => {
+    // On a slow machine the restart outlasts the grace period before a leave, and the pages leave and join.
     const spoken = (log) => log.filter((text) => !text.startsWith("guest-"));
     const before = spoken(await logWith());
     const [worker] = deployment.workers;
@@ -99,7 +99,7 @@ describe("the demo's chat page", needs("chromium"), () => {
     assert.deepEqual(spoken(await logWith("while away")), [...before, "in flight", "while away"]);
   });
 
-  test("it says when lines are missing, and goes on from the recent ones", async () => {
+  test("a page says when lines are missing, and goes on from the recent ones", async () => {
     // The page's next connection waits here.
     const { promise: isBack, resolve: comeBack } = Promise.withResolvers();
     const page = await context.newPage();
@@ -127,7 +127,7 @@ describe("the demo's chat page", needs("chromium"), () => {
     assert.deepEqual(resumed, lines.slice(-resumed.length));
   });
 
-  test("it throws nothing, and loads nothing from elsewhere", () => {
+  test("a page throws nothing, and loads nothing from elsewhere", () => {
     assert.deepEqual([...first.errors, ...second.errors], []);
     assert.deepEqual([...new Set(requests.map((url) => new URL(url).hostname))], ["127.0.0.1"]);
   });

@@ -1,4 +1,4 @@
-// The pages of docs/web.md, in Chromium. Those of the rooms also meet failing gateways, in resume.test.ts.
+// The pages of docs/web.md, in Chromium. The rooms' pages are in resume.test.ts, where gateways fail.
 import assert from "node:assert/strict";
 import { exec } from "node:child_process";
 import { join } from "node:path";

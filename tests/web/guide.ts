@@ -29,6 +29,7 @@ export function saveExamples(scope, ...names) {
   return folder;
 }
 
+/** Imports an example, with `halfsync` and `halfsync/testing` taken from the source. */
 export const load = (path) =>
   createJiti(import.meta.url, { virtualModules: { halfsync, "halfsync/testing": testing } }).import(path);
 

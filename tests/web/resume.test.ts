@@ -1,4 +1,4 @@
-// Promise 12 as browsers meet it, with the rooms of docs/web.md.
+// A browser that resumes gets what it missed, or is told of the gap. The app and pages are the rooms of docs/web.md.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
