@@ -7,12 +7,13 @@ import { Child, freePort } from "../harness/child.ts";
 import { scratchFolder } from "../harness/folders.ts";
 import { makeHostCertificate, startCluster } from "../harness/hosted-redis.ts";
 import { needs } from "../harness/needs.ts";
+import { SILENT_LOG } from "../harness/silent-log.ts";
 import { until } from "../harness/until.ts";
-import { assertAnswered, assertServes, callRedis, commandJson, deploy, NO_LOG, ownRedis } from "./setup.ts";
+import { assertAnswered, assertServes, callRedis, commandJson, deploy, ownRedis } from "./setup.ts";
 
 /** Opens a broker as a process does, and uses it once it has passed the check at the start. */
 async function withBroker(url, use = (broker) => broker.status(), prefix = "halfsync") {
-  const broker = new RedisBroker(url, prefix, NO_LOG);
+  const broker = new RedisBroker(url, prefix, SILENT_LOG);
   try {
     await until("Redis is connected", () => Promise.race([broker.refusal, broker.isConnected]));
     return await use(broker);

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { RedisBroker } from "@halfsync/broker-redis";
 import { encodeAddressed, inputQueue, packRemoteEffects } from "@halfsync/wire";
 import { needs } from "../harness/needs.ts";
+import { SILENT_LOG } from "../harness/silent-log.ts";
 import { until } from "../harness/until.ts";
 import {
   assertAnswered,
@@ -12,7 +13,6 @@ import {
   exchange,
   greeted,
   keepBusy,
-  NO_LOG,
   ownProxy,
   ownRedis,
   RUNNERS,
@@ -77,7 +77,7 @@ describe("the network to Redis", { ...needs("redis-server"), concurrency: 4 }, (
   test("a commit that arrives late, after its resend and the next commit, is not applied again", async (t) => {
     const redis = await ownRedis(t);
     const proxy = await ownProxy(t, redis);
-    const [direct, proxied] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", NO_LOG));
+    const [direct, proxied] = [redis, proxy].map(({ url }) => new RedisBroker(url, "test", SILENT_LOG));
     t.after(() => [direct, proxied].map((broker) => broker.close()));
     const seen = [];
     const port = direct.gateway({ onEntry: (entry) => seen.push(String(entry)), onAudit() {} });

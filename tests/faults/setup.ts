@@ -11,8 +11,6 @@ export const APP = new URL("./app.ts", import.meta.url);
 /** Each mode, and its role that runs connections' callbacks. */
 export const RUNNERS = Object.entries({ hsha: "worker", lf: "lf" });
 
-export const NO_LOG = { debug() {}, info() {}, warn() {}, error() {} };
-
 /** Runs one command on a Redis, and returns its reply. */
 export const callRedis = ({ url }, ...command) => withRedis(url, (redis) => redis.call(...command));
 
