@@ -12,6 +12,7 @@ const IDLE_MS = 1000;
 /**
  * Makes a client, with which any process can send to an app's connections, close them, list them and ask them.
  * It connects at its first call. In a callback, it reaches the deployment that runs that callback, even one with no Redis.
+ * In a test, it reaches the test server that is running.
  *
  * @example
  * const client = connect(app);
@@ -21,6 +22,7 @@ export function connect<P extends Protocols>(app: App<P>, options: ConnectOption
   if (!app?.protocols) {
     throw new HalfsyncError("HS_BAD_APP", "connect takes the app: the default export of the module that roles load.");
   }
+  const untypedApp = app as App<Protocols> as App;
   const namesRedis = options.redisUrl !== undefined || options.prefix !== undefined;
   const calls = new Set<Promise<unknown>>();
   let open: { broker: Promise<Broker>; brokerClient: BrokerClient } | undefined;
@@ -45,7 +47,8 @@ export function connect<P extends Protocols>(app: App<P>, options: ConnectOption
   async function withClient<T>(call: (brokerClient: BrokerClient) => Promise<T>): Promise<T> {
     if (isClosed) throw new HalfsyncError("HS_BAD_ARGUMENT", "This client is closed. Call connect(app) for another.");
     clearTimeout(idleTimer);
-    const result = call((namesRedis ? undefined : localClient()) ?? redisClient());
+    const withLocal = namesRedis ? undefined : localClient(untypedApp);
+    const result = withLocal ? withLocal(call) : call(redisClient());
     calls.add(result);
     try {
       return await result;
@@ -56,7 +59,7 @@ export function connect<P extends Protocols>(app: App<P>, options: ConnectOption
   }
 
   return {
-    ...clientCalls(app as App<Protocols> as App, withClient),
+    ...clientCalls(untypedApp, withClient),
     async close() {
       isClosed = true;
       await Promise.allSettled(calls);

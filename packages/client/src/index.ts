@@ -1,7 +1,7 @@
 export type { ConnectionInfo } from "@halfsync/wire";
 export { actorProtocol, addressOf, protocolsWithActors } from "./addressing.ts";
 export { BrokerClient, type ClientBroker } from "./broker-client.ts";
-export { clientCalls } from "./client.ts";
+export { clientCalls, type WithClient } from "./client.ts";
 export { connect } from "./connect.ts";
 export { eraseActor } from "./erasing.ts";
 export { inspectActor, listActors } from "./inspecting.ts";

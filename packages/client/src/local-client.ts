@@ -1,13 +1,16 @@
-import type { BrokerClient } from "./broker-client.ts";
+import type { App } from "@halfsync/app";
+import type { WithClient } from "./client.ts";
 
-let find: (() => BrokerClient | undefined) | undefined;
+type Finder = (app: App) => WithClient | undefined;
 
-/** Tells `connect(app)` how to find the deployment that runs the calling code, where its queues are in memory. */
-export function findLocalClientWith(finder: () => BrokerClient | undefined): void {
+let find: Finder | undefined;
+
+/** Tells `connect(app)` how to find a deployment in this process, whose queues are in memory. */
+export function findLocalClientWith(finder: Finder): void {
   find = finder;
 }
 
-/** Undefined unless the caller is app code under `halfsync start` with no Redis, or under the test kit. */
-export function localClient(): BrokerClient | undefined {
-  return find?.();
+/** Undefined unless the caller is app code under `halfsync start` with no Redis, or a test server is running. */
+export function localClient(app: App): WithClient | undefined {
+  return find?.(app);
 }

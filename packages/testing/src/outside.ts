@@ -1,10 +1,10 @@
-import { type App, currentConnection } from "@halfsync/app";
-import { type Client, clientCalls } from "@halfsync/client";
+import { currentConnection } from "@halfsync/app";
+import type { WithClient } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import type { TestDeployment } from "./deployment.ts";
 
-/** The calls of `connect(app)`. Each comes after all that the test has sent so far, and waits for what it causes. */
-export function outsideClient(deployment: TestDeployment, app: App): Omit<Client, "close"> {
+/** Runs the calls of `connect(app)`. Each comes after all that the test has sent so far, and waits for what it causes. */
+export function fromOutside(deployment: TestDeployment): WithClient {
   const brokerClient = deployment.client;
   let settling: Promise<void> | undefined;
 
@@ -17,7 +17,7 @@ export function outsideClient(deployment: TestDeployment, app: App): Omit<Client
     return settling;
   }
 
-  return clientCalls(app, async (call) => {
+  return async (call) => {
     if (deployment.isStopped) throw new HalfsyncError("HS_BAD_ARGUMENT", "This server has stopped.");
     // A callback that waited for the callbacks to settle would wait for itself.
     if (currentConnection.getStore()?.isFinished === false) return call(brokerClient);
@@ -35,5 +35,5 @@ export function outsideClient(deployment: TestDeployment, app: App): Omit<Client
       );
     }
     return result;
-  });
+  };
 }

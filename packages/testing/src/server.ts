@@ -1,13 +1,14 @@
 import { type App, type Completion, type Protocols, protocolOf } from "@halfsync/app";
 import { checkApp } from "@halfsync/app/check";
-import type { Client } from "@halfsync/client";
+import { type Client, clientCalls } from "@halfsync/client";
 import type { Codec } from "@halfsync/codecs";
 import { openClient, type TestClient } from "./client.ts";
 import { TestDeployment } from "./deployment.ts";
 import { HttpMemoryLink } from "./http-link.ts";
+import { type RunningServer, runningServers } from "./local-client.ts";
 import { MemoryLink, transportOf } from "./memory-link.ts";
 import type { ConnectOptions, Failure, LogLine, ParkedEvent, ParkedFilter, TestOptions } from "./options.ts";
-import { outsideClient } from "./outside.ts";
+import { fromOutside } from "./outside.ts";
 
 /** A codec that can encode what it decodes has one kind of message. Any other names a type for each direction. */
 type ClientWith<In, Out> = [In] extends [Out] ? TestClient<In, Out> : TestClient<Out, In>;
@@ -62,6 +63,8 @@ export async function startApp<P extends Protocols>(app: App<P>, options: TestOp
   const deployment = new TestDeployment(checked, options);
   await deployment.started();
   const { completions, parked, failures, logs } = deployment.recorder;
+  const server: RunningServer = { apps: new Set([app]), withClient: fromOutside(deployment) };
+  runningServers.add(server);
 
   async function connect(name: string, how: ConnectOptions & { codec?: Codec } = {}): Promise<TestClient> {
     const protocol = protocolOf(checked, name);
@@ -81,16 +84,26 @@ export async function startApp<P extends Protocols>(app: App<P>, options: TestOp
     return count;
   }
 
+  async function deploy<Next extends Protocols>(next: App<Next>): Promise<void> {
+    server.apps.add(next);
+    await deployment.deploy(checkApp(next));
+  }
+
+  function stop(): Promise<void> {
+    runningServers.delete(server);
+    return deployment.stop();
+  }
+
   return {
-    ...outsideClient(deployment, checked),
+    ...clientCalls(checked, server.withClient),
     replay,
-    deploy: async (next) => deployment.deploy(checkApp(next)),
+    deploy,
     connect: connect as TestServer<P>["connect"],
     settle: () => deployment.settle(),
     advance: (ms) => deployment.advance(ms),
     now: () => deployment.clock.now(),
-    stop: () => deployment.stop(),
-    [Symbol.asyncDispose]: () => deployment.stop(),
+    stop,
+    [Symbol.asyncDispose]: stop,
     completions,
     parked,
     failures,

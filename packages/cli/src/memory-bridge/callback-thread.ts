@@ -10,7 +10,10 @@ const MAIN_THREAD = 0;
 export function useOfferedBroker(): void {
   if (!getEnvironmentData(BRIDGE)) return;
   let client: BrokerClient | undefined;
-  findLocalClientWith(() => (client ??= new BrokerClient(mainThreadBroker())));
+  findLocalClientWith(() => (call) => {
+    client ??= new BrokerClient(mainThreadBroker());
+    return call(client);
+  });
 }
 
 function mainThreadBroker(): ClientBroker {
