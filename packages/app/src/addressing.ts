@@ -17,12 +17,12 @@ export interface SendOptions {
   id?: string;
 }
 
-/** The connections that a target names. */
-export interface Recipients<Out> {
+/** The connections that a target names. Its calls return nothing in a callback, and a promise in a task. */
+export interface Recipients<Out, Sent = void> {
   /** Sends them a message, encoded by their protocol's codec. */
-  send(message: Out, options?: SendOptions): void;
+  send(message: Out, options?: SendOptions): Sent;
   /** Closes them, after what was sent before. What they have already sent is still handled. */
-  close(): void;
+  close(): Sent;
 }
 
 /** The options of a `deliver`. */
@@ -34,23 +34,23 @@ export interface DeliverOptions {
 }
 
 /** One actor, online or not, and the connections attached to it. */
-export interface ActorRecipients<Out, Message = unknown> extends Recipients<Out> {
+export interface ActorRecipients<Out, Message = unknown, Sent = void> extends Recipients<Out, Sent> {
   /** Has the actor's `onMessage` run with this plain data. */
-  post(message: Message): void;
+  post(message: Message): Sent;
   /** Keeps a message in its mailbox until that is settled. */
-  deliver(message: Out, options: DeliverOptions): void;
+  deliver(message: Out, options: DeliverOptions): Sent;
   /** Settles a delivery as `"cancelled"`. */
-  cancel(id: string): void;
+  cancel(id: string): Sent;
 }
 
 /** Picks connections or an actor to send to. */
-export interface Addressing<Out, Message = unknown> {
+export interface Addressing<Out, Message = unknown, Sent = void> {
   /** An actor of another protocol, which has its own message types. */
-  to(target: Target & { actor: string; protocol: string }): ActorRecipients<unknown>;
+  to(target: Target & { actor: string; protocol: string }): ActorRecipients<unknown, unknown, Sent>;
   /** An actor of this protocol. */
-  to(target: Target & { actor: string }): ActorRecipients<Out, Message>;
+  to(target: Target & { actor: string }): ActorRecipients<Out, Message, Sent>;
   /** Connections of another protocol, which has its own message type. */
-  to(target: Target & { protocol: string }): Recipients<unknown>;
+  to(target: Target & { protocol: string }): Recipients<unknown, Sent>;
   /** Connections of this protocol. */
-  to(target: Target): Recipients<Out>;
+  to(target: Target): Recipients<Out, Sent>;
 }

@@ -35,8 +35,8 @@ interface Lifecycle<C extends { actor: unknown }, Message> {
   onTimer?(conn: C, name: string, frame: Frame): unknown;
   /** Runs when `join` cannot resume, since the id is no longer kept. What it sends precedes the live messages. Without it the connection is closed. */
   onGap?(conn: C, group: string, frame: Frame): unknown;
-  /** Runs once for each `startTask`, after that task's last message, and before `onClose`. */
-  onTaskEnd?(conn: C, name: string, outcome: TaskOutcome, frame: Frame): unknown;
+  /** Runs once for each `startTask`, after that task's last message, and before `onClose`. `result` is what a task that is done returned. */
+  onTaskEnd?(conn: C, name: string, outcome: TaskOutcome, frame: Frame, result: unknown): unknown;
   /** Runs last, with the last committed state, even if the gateway died. */
   onClose?(conn: C, reason: CloseReason, frame: Frame): unknown;
   /**

@@ -1,4 +1,4 @@
-import type { SendOptions } from "./addressing.ts";
+import type { Addressing, SendOptions } from "./addressing.ts";
 import type { Logger } from "./monitoring.ts";
 
 /** How a task ended. A close cancels it. It has `"failed"` once it is parked, or if Redis has lost it. */
@@ -7,8 +7,9 @@ export type TaskOutcome = "done" | "cancelled" | "failed";
 /**
  * Long work for one connection, as one attempt sees it. It runs beside that connection's callbacks, and its messages
  * leave as they are made. After a throw, a death or a deploy it starts again from the top, with its last committed state.
+ * Each call on what `to` returns commits and resolves as `send` does.
  */
-export interface Task<State = Record<string, unknown>, Out = unknown> {
+export interface Task<State = Record<string, unknown>, Out = unknown> extends Addressing<Out, unknown, Promise<void>> {
   /** The same on every attempt: the key that makes a write idempotent. */
   readonly id: string;
   /** The id of its connection. */

@@ -164,3 +164,49 @@ test("the end of a task that is started again comes before the new one's message
   client.send("new");
   assert.deepEqual(await client.take(3), ["cancelled", "new", "done"]);
 });
+
+test("onTaskEnd gets what the task returned, which must be plain data", async (t) => {
+  const results = [];
+  const returned = { text: "ünïcode", at: new Date(5), bytes: Buffer.of(1, 2), seen: new Set([1n]) };
+  const protocol = {
+    tasks: { plain: () => returned, nothing() {}, zero: () => 0, unplain: () => ({ call() {} }) },
+    onFrame: (conn, name) => conn.startTask(name),
+    onTaskEnd: (_conn, _name, outcome, _frame, result) => results.push([outcome, result]),
+    retry: () => false,
+  };
+  const server = await serve(t, protocol, { allowErrors: true });
+  const client = await server.connect("main");
+  for (const name of Object.keys(protocol.tasks)) {
+    client.send(name);
+    await server.settle();
+  }
+  assert.deepEqual(results, [
+    ["done", returned],
+    ["done", undefined],
+    ["done", 0],
+    ["failed", undefined],
+  ]);
+  assert.match(server.parked[0].error.message, /What the task returned/);
+});
+
+test("a task's posts commit with its state, so each is handled once across a failure", async (t) => {
+  const posts = [];
+  const protocol = {
+    actor: { onMessage: (_actor, number) => posts.push(number) },
+    tasks: {
+      async count(task) {
+        for (let next = task.state.next ?? 0; next < 4; next++) {
+          if (next === 2 && task.attempt === 1) throw new Error("again");
+          task.state.next = next + 1;
+          await task.to({ actor: "a" }).post(next);
+        }
+      },
+    },
+    onOpen: (conn) => conn.startTask("count"),
+    retry: () => 0,
+    ...REPORTS_TASK_END,
+  };
+  const server = await serve(t, protocol, { allowErrors: true });
+  assert.deepEqual(await (await server.connect("main")).replies(), ["count done"]);
+  assert.deepEqual(posts, [0, 1, 2, 3]);
+});

@@ -34,6 +34,8 @@ export interface TaskEnd {
   name: string;
   number: number;
   outcome: TaskOutcome;
+  /** What the task returned, if anything: V8's serialization format, in base64. */
+  result?: string | undefined;
 }
 
 /** The id of a task, and of its job. */

@@ -75,7 +75,7 @@ export class ActorTie {
     const { actor, pending } = this;
     if (!pending) return;
     session.update({ attachment: { ...pending, epoch: actor.epoch } });
-    if (actor.onJoined(id)) effects.command({ op: "attach", actor: actor.name });
+    if (actor.onJoined(id)) effects.append({ op: "attach", actor: actor.name });
   }
 
   /** The connection is past an event, whether that succeeded or was given up. */

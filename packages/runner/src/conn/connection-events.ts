@@ -123,15 +123,15 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     this.tie?.actor.keep();
     if (effects.fullPart) session.update({ waitsFor: effects.fullPart });
     if (attempt.attachment) session.update({ attachment: attempt.attachment });
-    if (verdict) effects.command({ op: "upgrade", verdict });
+    if (verdict) effects.append({ op: "upgrade", verdict });
     if (kind === "open") session.update({ phase: "open" });
     if (kind === "attach") this.tie?.join();
     effects.keep(this.batch.room, this);
     if (attempt.tasks) this.getTasks().keep(attempt.tasks, this.batch.clock.now());
-    if (kind === "gap" && !this.isReplay) effects.command({ op: "endGap" });
+    if (kind === "gap" && !this.isReplay) effects.append({ op: "endGap" });
     if (attempt.nextMode !== undefined) this.#switchMode(attempt.nextMode);
     // Without it, a request that failed would look like one that needed no answer.
-    if (failure && TRANSPORTS[session.fields.transport].answersOnce) effects.command({ op: "giveUp" });
+    if (failure && TRANSPORTS[session.fields.transport].answersOnce) effects.append({ op: "giveUp" });
 
     const covered = this.position.bulk?.succeed() ?? 1;
     if (!failure) {
@@ -221,7 +221,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
   #switchMode(mode: string): void {
     if (mode === this.session.fields.mode || this.isReplay) return;
     this.session.update({ mode });
-    this.effects.command({ op: "switchMode", mode });
+    this.effects.append({ op: "switchMode", mode });
     this.position.cut("mode");
   }
 
@@ -229,7 +229,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     this.effects.discard();
     this.session.discardState();
     this.session.update({ phase: "refused" });
-    this.effects.command({ op: "upgrade", verdict });
+    this.effects.append({ op: "upgrade", verdict });
     this.moveOn(1);
   }
 

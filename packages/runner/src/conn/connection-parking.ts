@@ -78,7 +78,7 @@ export class ConnectionParking {
       return;
     }
     session.update({ phase: "failed", isUndecodable: isUndecodable(error) });
-    effects.command({ op: "close", reason: "error" });
+    effects.append({ op: "close", reason: "error" });
     if (isUndecodable(error)) return;
     // Until its gateway has said otherwise, a backlog may have a full inbox. So may one that has only begun to arrive.
     const mayHaveMore = position.cursor.framesAhead().count >= (batch.isBacklog ? 2 : FIRST_WINDOW);

@@ -59,7 +59,7 @@ export class ConnectionTasks {
       const running = open.findLast((task) => task.name === name);
       if (running) this.#changes.push([protocol, taskId(id, running.number)]);
       if (!input) {
-        effects.command({ op: "cancelTask", name });
+        effects.append({ op: "cancelTask", name });
         continue;
       }
       const number = last + 1;
@@ -75,7 +75,7 @@ export class ConnectionTasks {
         trace,
       });
       session.update({ tasks: { last: number, open: [...open, { name, number }] } });
-      effects.command({ op: "startTask", name, number });
+      effects.append({ op: "startTask", name, number });
       this.#changes.push([protocol, taskId(id, number), payload]);
       this.#room.add("posts", protocol, JOB_BYTES + payload.length);
       this.bytes += payload.length;
@@ -97,7 +97,7 @@ export class ConnectionTasks {
   /** Its `onTaskEnd` has run, or is parked. */
   onEnded({ number }: TaskEnd): void {
     const { session, effects } = this.#owner;
-    effects.command({ op: "taskEndHandled", number });
+    effects.append({ op: "taskEndHandled", number });
     const { tasks } = session.fields;
     if (tasks) session.update({ tasks: { ...tasks, open: tasks.open.filter((task) => task.number !== number) } });
   }

@@ -159,7 +159,7 @@ export class EffectBuffer {
         this.#answers ??= [];
         this.#answers.push([staged.token, staged.answer]);
       } else {
-        this.command(staged);
+        this.append(staged);
         listener?.onCommand(staged);
       }
     }
@@ -167,9 +167,10 @@ export class EffectBuffer {
     this.#isStagedForOthers = false;
   }
 
-  /** Keeps a command that no attempt has staged. */
-  command(command: Command): void {
-    this.#kept.push(command);
+  /** Keeps an effect that no attempt has staged. `bytes` is its size, if that matters. */
+  append(effect: Effect<MessagesBuilder>, bytes = 0): void {
+    this.bytes += bytes;
+    this.#kept.push(effect);
     this.#open = undefined;
   }
 

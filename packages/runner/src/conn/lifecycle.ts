@@ -2,6 +2,7 @@ import type { Actor, CloseReason, Conn, Frame, Protocol, UpgradeVerdict } from "
 import { checkResponse } from "@halfsync/codecs/http";
 import type { EventKind, Session } from "@halfsync/wire";
 import type { Cursor } from "./cursor.ts";
+import { decodeState } from "./state.ts";
 
 /** A connection that closed itself, or failed, has that for its reason, whatever its gateway saw. */
 const OWN_REASONS: Partial<Record<Session["phase"], CloseReason>> = { closing: "server", failed: "error" };
@@ -42,8 +43,8 @@ export function callLifecycle(
     case "gap":
       return protocol.onGap ? protocol.onGap(conn, text, frame) : conn.close();
     case "taskEnd": {
-      const { name, outcome } = event.taskEnd;
-      return protocol.onTaskEnd?.(conn, name, outcome, frame);
+      const { name, outcome, result } = event.taskEnd;
+      return protocol.onTaskEnd?.(conn, name, outcome, frame, result && decodeState(Buffer.from(result, "base64")));
     }
     default:
       return protocol.onClose?.(conn, OWN_REASONS[phase] ?? (text as CloseReason), frame);

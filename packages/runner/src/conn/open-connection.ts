@@ -185,7 +185,7 @@ export class OpenConnection implements ConnSource, Poster {
     const wasCut = position.pass(count);
     const { attachment } = this.session.fields;
     if (attachment && !this.tie && !this.isReplay) {
-      this.effects.command({ op: "route", actor: attachment.actor });
+      this.effects.append({ op: "route", actor: attachment.actor });
       this.moved = withAttachEvent(this.rest, attachment.at);
     } else if (position.isAtEnd && !wasCut) {
       this.#goOnToClose();

@@ -1,23 +1,33 @@
-import { type Attempts, encodeMessage, type Protocol, protocolOf, type Task, type TaskOutcome } from "@halfsync/app";
+import {
+  type ActorRecipients,
+  type Attempts,
+  encodeMessage,
+  type Protocol,
+  protocolOf,
+  type Target,
+  type Task,
+} from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import { HalfsyncError } from "@halfsync/errors";
 import {
   checkMessageId,
   connectionId,
   decodeTaskProgress,
-  type Effect,
   encodeTaskProgress,
   encodeTaskStart,
   MessagesBuilder,
   NO_BYTES,
   type RunReport,
+  type TaskEnd,
   type TaskProgress,
   type TaskStart,
   taskId,
 } from "@halfsync/wire";
 import type { Attempt } from "../conn/attempt.ts";
-import type { Encoded } from "../conn/effect-buffer.ts";
+import { EffectBuffer, type Encoded } from "../conn/effect-buffer.ts";
 import type { CommitDraft } from "../conn/event-handler.ts";
+import type { Poster } from "../conn/post-buffer.ts";
+import { recipients } from "../conn/recipients.ts";
 import { type ParkedForm, SingleEvent } from "../conn/single-event.ts";
 import { decodeState, encodeState } from "../conn/state.ts";
 import type { ThreadTools } from "../conn/thread-tools.ts";
@@ -25,6 +35,8 @@ import { SendWindow } from "./send-window.ts";
 
 /** What each message counts toward the credit besides its bytes, so that empty ones are paced too. */
 const MESSAGE_BYTES = 16;
+const NO_MESSAGES = new MessagesBuilder("", true);
+const POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
 
 /** One task: a run of a single event, which commits as it goes. What it has sent stands, even if the attempt then fails. */
 export class TaskRun extends SingleEvent {
@@ -32,14 +44,13 @@ export class TaskRun extends SingleEvent {
   readonly connectionId: string;
   readonly policy: Attempts;
   readonly window: SendWindow;
+  readonly effects: EffectBuffer;
   /** Asks for a commit. */
   onOutput = () => {};
   readonly #start: TaskStart;
   readonly #protocol: Protocol;
   /** As of the last `send`. */
   readonly #progress: TaskProgress;
-  #effects: Effect<MessagesBuilder>[] = [];
-  #outputBytes = 0;
 
   constructor(tools: ThreadTools, start: TaskStart, progress: Buffer, credit: number, isReplay: boolean) {
     const connection = connectionId(start.gateway, start.connection);
@@ -48,6 +59,7 @@ export class TaskRun extends SingleEvent {
     this.callbackName = `tasks.${start.name}`;
     this.connectionId = connection;
     this.sessionBytes = progress;
+    this.effects = new EffectBuffer(tools.clock);
     this.#start = start;
     this.#protocol = protocolOf(tools.app, start.protocol);
     this.#progress = decodeTaskProgress(progress);
@@ -60,7 +72,7 @@ export class TaskRun extends SingleEvent {
   }
 
   protected get outputBytes(): number {
-    return this.#outputBytes;
+    return this.effects.bytes;
   }
 
   invoke(attempt: Attempt): unknown {
@@ -81,16 +93,20 @@ export class TaskRun extends SingleEvent {
       log: this.frame(attempt).log,
       state: state.length > 0 ? (decodeState(state) as Task["state"]) : {},
       send: (message, options) =>
-        this.#send(attempt, task.state, encodeMessage(codec, message), codec.terminator, checkMessageId(options?.id)),
-      write: (bytes) => this.#send(attempt, task.state, Buffer.from(bytes), ""),
+        this.#send(attempt, task, encodeMessage(codec, message), codec.terminator, checkMessageId(options?.id)),
+      write: (bytes) => this.#send(attempt, task, Buffer.from(bytes), ""),
+      to: (target: Target) => this.#recipients(attempt, task, target),
     };
     const call = () => run.call(tasks, task, decodeState(input));
     // Otherwise each new attempt would send one more message to a client that reads nothing.
     return this.window.allows(sent) ? call() : this.window.wait(sent, attempt.signal, true).then(call);
   }
 
-  succeed(): void {
-    this.#end("done");
+  succeed(_attempt: Attempt, result: unknown): void {
+    if (result === undefined || !this.#protocol.onTaskEnd) return this.#end({ outcome: "done" });
+    const encoded = encodeState(snapshot(result, "What the task returned")).toString("base64");
+    this.tools.room.checkOutput(encoded.length, false);
+    this.#end({ outcome: "done", result: encoded });
   }
 
   undo(): boolean {
@@ -98,9 +114,7 @@ export class TaskRun extends SingleEvent {
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {
-    const effects = this.#effects;
-    this.#effects = [];
-    this.#outputBytes = 0;
+    const effects = this.effects.take(draft);
     this.sessionBytes = encodeTaskProgress(this.#progress);
     this.parked?.addTo(draft);
     this.window.onReported(this.#progress.sent);
@@ -119,38 +133,85 @@ export class TaskRun extends SingleEvent {
   }
 
   protected onParked(): void {
-    this.#end("failed");
+    this.#end({ outcome: "failed" });
   }
 
-  /** A mistake throws at once, so that it fails the attempt even if the promise is not awaited. */
-  #send(attempt: Attempt, live: unknown, message: Encoded, terminator: string, id?: string): Promise<void> {
-    attempt.signal.throwIfAborted();
-    attempt.assertOpen();
+  #send(attempt: Attempt, task: Task, message: Encoded, terminator: string, id?: string): Promise<void> {
+    if (!this.isReplay) {
+      return this.#commit(
+        attempt,
+        task,
+        new MessagesBuilder(terminator, true).add(message, id),
+        Buffer.byteLength(message),
+      );
+    }
+    const to = { protocol: this.protocolName, connections: [this.connectionId] };
+    this.effects.stageSend(to, message, terminator, { id });
+    return this.#commit(attempt, task);
+  }
+
+  #recipients(attempt: Attempt, task: Task, target: Target): ActorRecipients<unknown, unknown, Promise<void>> {
+    const { send, close, post, deliver, cancel } = recipients(this, attempt, target, this.id, this.connectionId);
+    const committing =
+      <Args extends unknown[]>(stage: (...args: Args) => void) =>
+      (...args: Args) => {
+        attempt.signal.throwIfAborted();
+        stage(...args);
+        return this.#commit(attempt, task);
+      };
+    return {
+      send: committing(send),
+      close: committing(close),
+      post: committing(post),
+      deliver: committing(deliver),
+      cancel: committing(cancel),
+    };
+  }
+
+  /**
+   * Commits what is staged and the connection's own `messages`, with the state as it is now. A mistake throws at once,
+   * so that it fails the attempt even if the promise is not awaited.
+   */
+  #commit(attempt: Attempt, task: Task, messages = NO_MESSAGES, messageBytes = 0): Promise<void> {
+    const { effects } = this;
     const { room } = this.tools;
     const progress = this.#progress;
-    const state = encodeState(snapshot(live, "task.state"));
-    const growth = state.length - progress.state.length;
-    this.window.assertAwaited(progress.sent);
-    room.checkOutput(message.length, false);
-    if (growth > 0) room.checkPosts(this.protocolName, state.length, growth, "small");
-    room.add("posts", this.protocolName, growth);
-
-    progress.state = state;
-    progress.sent += MESSAGE_BYTES + Buffer.byteLength(message);
-    const messages = new MessagesBuilder(terminator, true).add(message, id);
-    const { name, number, protocol } = this.#start;
-    const to = { protocol, connections: [this.connectionId] };
-    this.#effects.push(
-      this.isReplay ? { op: "send", to, messages } : { op: "output", name, number, sent: progress.sent, messages },
-    );
-    this.#outputBytes += MESSAGE_BYTES + messages.size;
+    try {
+      progress.state = this.#reserve(attempt, task, messageBytes);
+    } catch (error) {
+      effects.discard();
+      throw error;
+    }
+    const bytesBefore = effects.bytes;
+    effects.keep(room);
+    progress.sent += MESSAGE_BYTES + messageBytes + effects.bytes - bytesBefore;
+    const { name, number } = this.#start;
+    if (!this.isReplay)
+      effects.append({ op: "output", name, number, sent: progress.sent, messages }, MESSAGE_BYTES + messageBytes);
     this.onOutput();
     return this.window.wait(progress.sent, attempt.signal);
   }
 
-  #end(outcome: TaskOutcome): void {
+  /** Throws unless the next commit may be made. Returns the state that it stores. */
+  #reserve(attempt: Attempt, task: Task, messageBytes: number): Buffer {
+    attempt.signal.throwIfAborted();
+    attempt.assertOpen();
+    const { room } = this.tools;
+    const state = encodeState(snapshot(task.state, "task.state"));
+    const growth = state.length - this.#progress.state.length;
+    this.window.assertAwaited(this.#progress.sent);
+    room.checkOutput(messageBytes, false);
+    this.effects.reserve(room, "large", POSTER);
+    // A task has no later frames that could wait for a full inbox, so it is retried instead.
+    if (this.effects.fullPart) room.checkActorPart(this.effects.fullPart);
+    if (growth > 0) room.checkPosts(this.protocolName, state.length, growth, "small");
+    room.add("posts", this.protocolName, growth);
+    return state;
+  }
+
+  #end(end: Pick<TaskEnd, "outcome" | "result">): void {
     const { name, number } = this.#start;
-    if (!this.isReplay) this.#effects.push({ op: "endTask", name, number, outcome });
+    if (!this.isReplay) this.effects.append({ op: "endTask", name, number, ...end }, end.result?.length);
     this.isFinished = true;
     this.window.release();
   }

@@ -67,7 +67,7 @@ export class EffectApplier {
       case "taskEndHandled":
         return this.#tasks.onEndHandled(connection, effect.number);
       case "endTask":
-        return this.#tasks.end(connection, effect.name, effect.outcome, effect.number);
+        return this.#tasks.end(connection, effect.name, effect.outcome, effect);
       case "leave":
         return this.#membership.leave(connection, effect.group);
       case "bind":

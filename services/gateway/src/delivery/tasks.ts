@@ -54,22 +54,25 @@ export class Tasks {
     if (!running || task?.number !== number) return;
     task.sent = sent;
     connection.taskBytes = Math.max(connection.taskBytes, 2 * (this.#window * running.size + messages.bytes.length));
+    this.#due.add(connection);
+    // What a task sends to others uses its credit too, and is reported with no message.
+    if (messages.marks.length === 0) return;
     if (task.follows?.held) task.follows.held.push(messages);
     else connection.send(messages, false);
-    this.#due.add(connection);
   }
 
-  /** Ends the task of that name, if it runs, and if it has that number. Its job is gone already. */
-  end(connection: Connection, name: string, outcome: TaskOutcome, only?: number): void {
+  /** Ends the task of that name, if it runs. An end that a task has `reported` applies only to that task. Its job is gone already. */
+  end(connection: Connection, name: string, outcome: TaskOutcome, reported?: TaskEnd): void {
     const running = this.#byConnection.get(connection);
     const task = running?.get(name);
-    if (!running || !task || task.number !== (only ?? task.number)) return;
+    if (!running || !task || task.number !== (reported ?? task).number) return;
     running.delete(name);
     if (running.size === 0) this.#byConnection.delete(connection);
     this.#count--;
     if (outcome === "cancelled") task.follows?.held?.splice(0);
     this.#ends.add(connection, name, task.number);
-    connection.raise("taskEnd", JSON.stringify({ name, number: task.number, outcome } satisfies TaskEnd));
+    const end: TaskEnd = { name, number: task.number, outcome, result: reported?.result };
+    connection.raise("taskEnd", JSON.stringify(end));
   }
 
   /** The `onTaskEnd` of the task with this number has committed. */
