@@ -17,7 +17,7 @@ const shared = {
      * Sends numbered tokens. At `stopAt` it waits for the file `gate`. At `throwAt` its first attempt throws. That error is
      * retried, unless `failsForGoodUntil` names a file: then it is final, and is thrown only while that file is absent.
      */
-    async count(task, { tokens, everyMs = 0, stopAt, gate, throwAt, failsForGoodUntil, size = 0 }) {
+    async count(task, { tokens, everyMs = 0, stopAt, gate, throwAt, failsForGoodUntil, size = 0, group }) {
       task.signal.addEventListener("abort", () => note({ event: "aborted", conn: task.connection }));
       for (let token = task.state.next ?? 0; token < tokens; token++) {
         if (token === stopAt) {
@@ -28,7 +28,7 @@ const shared = {
           throw new Error(failsForGoodUntil ? "final" : "again");
         if (everyMs > 0) await sleep(everyMs);
         task.state.next = token + 1;
-        await task.send(`${token}`.padEnd(size, " "));
+        await (group ? task.to({ group }) : task).send(`${token}`.padEnd(size, " "), group && { id: `${token}` });
       }
     },
     async ignoreAbort(task) {

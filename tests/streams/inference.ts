@@ -14,6 +14,12 @@ const tasksFirst = defineProtocol({
       task.state.anything = 1;
       // @ts-expect-error The codec takes text.
       await task.send(1);
+      await task
+        .to({ group: "room" })
+        .send("text")
+        .then(() => task.to({ actor: "room" }).post({ done: true }));
+      // @ts-expect-error So does the group.
+      await task.to({ group: "room" }).send(1);
     },
   },
   onFrame(conn, line) {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gate } from "../behaviour/suite.ts";
 import { until } from "../harness/until.ts";
-import { newGroup, numbers, start } from "./driver.ts";
+import { join, newGroup, numbers, start } from "./driver.ts";
 
 export function tasks(driver) {
   test("a task's messages arrive while it runs, and later frames are answered meanwhile", async (t) => {
@@ -18,6 +18,20 @@ export function tasks(driver) {
     const client = await driver.client();
     client.send(`attach ${newGroup()}`, start({ tokens: 6, throwAt: 3 }));
     assert.deepEqual(await client.take(7), [...numbers(0, 6), "end count done"]);
+  });
+
+  test("a task streams to a group on every gateway and into its history, each token once across a throw", async () => {
+    const group = newGroup();
+    const [owner, ...readers] = await Promise.all([0, 0, 1].map((gateway) => driver.client({ gateway })));
+    for (const reader of readers) await reader.ask(join(group, {}));
+    // Far more than the first credit, which only the owner's gateway can raise.
+    const [tokens, size] = [200, 500];
+    const expected = numbers(0, tokens).map((token) => token.padEnd(size, " "));
+    owner.send(start({ tokens, size, group, throwAt: 100 }));
+    for (const reader of readers) assert.deepEqual(await reader.take(tokens), expected);
+    assert.equal(await owner.next(), "end count done");
+    owner.send(join(group, { after: "197" }));
+    assert.deepEqual(await owner.take(3), [...expected.slice(-2), "ok join"]);
   });
 
   test("a cancel aborts the task, and none of its output follows the cancel's own reply", async () => {
