@@ -134,7 +134,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Workers have other ports, framing or limits for protocol {{ $labels.protocol }} than a gateway.
+          summary: Workers have other listeners, framing or limits for protocol {{ $labels.protocol }} than a gateway.
           action: Run halfsync status, which says what differs. Replace the gateway, or roll the workers back.
 
       # With no worker at all, HalfsyncNoWorker or HalfsyncNoLeader says so.

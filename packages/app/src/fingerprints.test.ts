@@ -12,7 +12,8 @@ test("callbacks, and the order of keys, are no part of a fingerprint", () => {
 });
 
 test("each part that only a new gateway can change is named when it differs", () => {
-  assert.deepEqual(changed({ listen: [{ port: 2 }] }), ["listen"]);
+  assert.deepEqual(changed({ listen: [{ port: 2, transport: "tcp" }] }), ["addresses"]);
+  assert.deepEqual(changed({ listen: [{ port: 1, transport: "udp" }] }), ["listen"]);
   assert.deepEqual(changed({ codec: lengthPrefixed({ size: 1 }) }, { codec: lengthPrefixed({ size: 2 }) }), [
     "framing",
   ]);

@@ -9,6 +9,11 @@ export type Fingerprint = Record<string, string>;
 /** By protocol. */
 export type Fingerprints = Record<string, Fingerprint>;
 
+/** The part with the ports, the hosts and the TLS settings. Apps often read those from the environment. */
+export const ADDRESSES = "addresses";
+
+type Endpoint = { port: number; host?: string; tls?: unknown };
+
 const IN_FULL = { depth: Infinity, maxArrayLength: Infinity, breakLength: Infinity, compact: true, sorted: true };
 
 /** Lets two loads of an app, in any processes, be compared in what only a new gateway can change. */
@@ -32,8 +37,9 @@ function fingerprintOf(protocol: Protocol): Fingerprint {
   const { listen, dial, maxFrameBytes, maxConnections, rateLimit, idleTimeoutMs, refusal, modes } = protocol;
   const framings = Object.entries({ ...modes, default: protocol }).map(([name, mode]) => [name, framingOf(mode)]);
   const parts = {
-    listen,
-    dial,
+    listen: listen?.map(withoutAddress),
+    dial: dial?.map(withoutAddress),
+    [ADDRESSES]: [listen, dial].map((endpoints) => endpoints?.map(addressOf)),
     framing: Object.fromEntries(framings),
     maxFrameBytes,
     maxConnections,
@@ -46,6 +52,14 @@ function fingerprintOf(protocol: Protocol): Fingerprint {
   };
   const given = Object.entries(parts).filter(([, value]) => value !== undefined);
   return Object.fromEntries(given.map(([part, value]) => [part, digestOf(value)]));
+}
+
+function addressOf({ port, host, tls }: Endpoint): unknown[] {
+  return [port, host, tls];
+}
+
+function withoutAddress({ port: _port, host: _host, tls: _tls, ...rest }: Endpoint): object {
+  return rest;
 }
 
 function digestOf(value: unknown): string {

@@ -14,9 +14,9 @@ export {
 } from "./app.ts";
 export type * from "./conn.ts";
 export { currentConnection } from "./current.ts";
-export { encodeMessage } from "./encode.ts";
+export { encodeDelivery, encodeMessage } from "./encode.ts";
 export type * from "./endpoints.ts";
-export { changesBetween, differingParts, type Fingerprints, fingerprintsOf } from "./fingerprints.ts";
+export { ADDRESSES, changesBetween, differingParts, type Fingerprints, fingerprintsOf } from "./fingerprints.ts";
 export type * from "./frame.ts";
 export type * from "./monitoring.ts";
 export {

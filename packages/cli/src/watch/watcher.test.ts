@@ -53,7 +53,7 @@ test("--watch reloads callbacks under an open connection, and outlives broken co
   assert.ok(!server.logs.some(({ msg }) => /^restart/.test(msg)));
 
   const { changed } = await save("app.ts", appWith({ codec: "syslog()", port: 1 }), /^restart/);
-  assert.deepEqual(changed, ["p.listen", "p.framing"]);
+  assert.deepEqual(changed, ["p.addresses", "p.framing"]);
   client.destroy();
   assert.equal(await server.stop(), 0);
 });

@@ -67,7 +67,7 @@ export function exposeDeployment(metrics: Metrics, statusCache: StatusCache, pro
       statusCache.last ? takersOf(statusCache.last, inputQueue(protocol)).length : 0,
     ]),
   );
-  gauge("app_mismatch", "1 if workers have other ports, framing or limits than a gateway.", ["protocol"], () => {
+  gauge("app_mismatch", "1 if workers have other listeners, framing or limits than a gateway.", ["protocol"], () => {
     const mismatched = statusCache.last ? mismatchesOf(statusCache.last).map(({ protocol }) => protocol) : [];
     return protocols.map((protocol) => [{ protocol }, Number(mismatched.includes(protocol))]);
   });
