@@ -49,8 +49,11 @@ const fleet = defineProtocol({
   listen: [{ port: Number(process.env.PORT ?? 5023) }],
   codec: gt06,
   actor: {
-    onTimer: (device, _name, frame) =>
-      insert("alarms VALUES ($1, $2, $3)", frame.id, device.name, new Date(frame.receivedAt)),
+    onTimer(device, _name, frame) {
+      // A device whose frame is being retried has spoken, though its callback could not set the timer.
+      if (device.retrying.length > 0) return device.setTimer("silence", SILENCE_MS);
+      return insert("alarms VALUES ($1, $2, $3)", frame.id, device.name, new Date(frame.receivedAt));
+    },
     onSettled: (device, { id, outcome }) => insert("commands VALUES ($1, $2, $3)", device.name, id, outcome),
   },
   onAttach: (conn) => conn.actor.setTimer("silence", SILENCE_MS),

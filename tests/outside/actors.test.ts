@@ -257,9 +257,10 @@ describe("actors that only the workers' app has", () => {
       [["actors", "show", "nobody"], /Nothing is kept.*HS_NOT_FOUND/],
       [["actors", "list", "-p", "mqtt"], /"mqtt".* Try: truck/],
       [[...delivery, "60"], /--ttl takes a time/],
-      [[...delivery, "1h", "--as", "json"], /failed to put the message into the mailbox.*HS_BAD_MESSAGE/],
+      [[...delivery, "1h", "--as", "json"], /was parked: The message cannot be encoded.*HS_BAD_MESSAGE/s],
     ];
     await Promise.all(cases.map(check));
+    assert.match((await run("parked", "drop", "--actor", "mistaken")).output, /Dropped 1 /);
   });
 
   test("status and metrics show a slow hand-over, retries and a full mailbox, and the page names no actor", async (t) => {
@@ -268,6 +269,13 @@ describe("actors that only the workers' app has", () => {
     const old = await fleet.truck("secret-truck");
     old.send(`needs ${dependency.path}`);
     await until("the retry", async () => (await show("secret-truck")).retrying.length > 0);
+    assert.match(
+      (await run("actors", "show", "secret-truck")).output,
+      new RegExp(`onFrame +${old.id} +\\d+ .* not yet`),
+    );
+    await until("a worker counts the retry", async () =>
+      /^(worker|lf) .* [1-9] +[\d.]+ +[\d.]+$/m.test((await run("status")).output),
+    );
     (await deployment.connect("truck")).send("secret-truck");
     await until("the hand-over", async () => (await show("secret-truck")).waiting.length > 0);
     // Backdates the hand-over, which saves waiting a minute.

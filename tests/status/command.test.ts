@@ -59,7 +59,8 @@ test("status names the leader, sees it blocked, and forgets members that were ki
   t.after(() => deployment.stop());
   await untilFindings(deployment, [], ({ members, leader }) => leader.holder === members[1]?.id);
   (await deployment.connect("echo")).send("block");
-  await untilFindings(deployment, ["no-leader", "blocked"]);
+  const { findings } = await untilFindings(deployment, ["no-leader"]);
+  assert.match(findings[0].problem, /^No leader.* A callback has blocked its thread for .*: lf /);
 
   await Promise.all(deployment.processes.map((process) => process.kill()));
   await withRedis(deployment.redis.url, async (redis) => {
@@ -69,8 +70,24 @@ test("status names the leader, sees it blocked, and forgets members that were ki
   await untilFindings(deployment, ["no-process", "no-worker"]);
 });
 
+test("a frame that is retried every few milliseconds, by one worker or by two in turn, counts once", async (t) => {
+  const deployment = await Deployment.start(APP, { workers: 1 });
+  t.after(() => deployment.stop());
+  (await deployment.connect("echo")).send("fail often");
+  const counts = new Set();
+  for (const isShared of [false, true]) {
+    if (isShared) await deployment.add("worker");
+    const worker = deployment.running("worker").at(-1);
+    await until("several retries", async () => {
+      counts.add(await worker.metric("halfsync_runs_backing_off"));
+      return (await worker.metric("halfsync_retries_total")) >= (isShared ? 10 : 3);
+    });
+  }
+  assert.equal(Math.max(...counts), 1);
+});
+
 for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
-  test(`status names the ${role} whose release throws, and one with other ports and framing`, async (t) => {
+  test(`status names the ${role} whose release throws, and one with another framing`, async (t) => {
     const deployment = await Deployment.start(APP, { mode, workers: 1 });
     t.after(() => deployment.stop());
     const bad = await deployment.add(role, { RELEASE: "bad" });
@@ -89,10 +106,7 @@ for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
 
     const other = await deployment.add(role, { RELEASE: "other" });
     const { findings } = await untilFindings(deployment, ["app-mismatch"]);
-    assert.match(
-      findings[0].problem,
-      new RegExp(`^Protocol echo differs in listen, framing .*pid ${other.pid}\\)\\.$`),
-    );
+    assert.match(findings[0].problem, new RegExp(`^Protocol echo differs in framing .*pid ${other.pid}\\)\\.$`));
     assert.equal(await deployment.metric("halfsync_app_mismatch"), 1);
     await other.stop();
     assert.equal(await deployment.metric("halfsync_app_mismatch"), 0);

@@ -57,10 +57,10 @@ describe("a room", () => {
   const summarize = (events) => events.map((event) => event.text ?? event.names?.join() ?? event.number ?? event.type);
 
   test("keeps a line from the back end for a page that was away", async (t) => {
-    const { announceShipment } = await load(join(folder, "shipping.ts"));
-    const { server, connect } = await serve(t, "rooms");
-    await announceShipment("ada", "7", server);
-    await announceShipment("ada", "8", server);
+    const { announceShipment } = await load(join(saveExamples(t, "rooms"), "shipping.ts"));
+    const { connect } = await serve(t, "rooms");
+    await announceShipment("ada", "7");
+    await announceShipment("ada", "8");
     const ada = await connect({ room: "ada", name: "ada", after: "shipped-7" });
     assert.deepEqual(summarize(await ada.replies()), ["Order 8 has shipped", "ada"]);
   });

@@ -71,6 +71,11 @@ export interface Job {
   commit(commit: Commit): Promise<boolean>;
   /** Returns the job, with its progress and these further fields, to the front of its queue; or to it after a delay. */
   handBack(progress?: ProgressField[], delayMs?: number): Promise<void>;
+  /**
+   * After a commit with a deferral, gives a check of whether the job still waits in the broker. The check keeps none of the
+   * job's data. A broker whose workers take a job as soon as it is due need not have this.
+   */
+  watchDeferral?(): () => Promise<boolean>;
   /** Records which event a thread is about to run, or with none that it has survived. */
   setSuspect(thread: string, event: string | undefined): Promise<void>;
 }

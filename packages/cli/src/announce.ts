@@ -7,7 +7,7 @@ import { actorQueue, COMPLETION_QUEUE, inputQueue, taskQueue } from "@halfsync/w
 import manifest from "../../../package.json" with { type: "json" };
 
 /** A service, which may have something to say about its process. */
-export type Part = Service & { activity?(): Partial<Activity> };
+export type Part = Service & { activity?(): Partial<Activity> | Promise<Partial<Activity>> };
 
 /** Until it is ready, a process announces itself this often, so that it is seen soon after. */
 const STARTING_MS = 250;
@@ -24,7 +24,8 @@ export function announce(role: Summary["role"], host: Host, broker: Broker, part
   async function repeat(): Promise<void> {
     let summary: Summary | undefined;
     while (!withdrawn.signal.aborted) {
-      summary = summarize(role, host, parts, summary);
+      summary = await summarize(role, host, parts, summary);
+      if (withdrawn.signal.aborted) return;
       await broker.announce(summary);
       const isSettled = (summary.state === "ready" || summary.state === "draining") && broker.isConnected;
       await sleep(isSettled ? ANNOUNCE_MS : STARTING_MS, isSettled ? host.stopping : withdrawn.signal);
@@ -38,8 +39,13 @@ export function announce(role: Summary["role"], host: Host, broker: Broker, part
   };
 }
 
-function summarize(role: Summary["role"], host: Host, parts: Part[], last: Summary | undefined): Summary {
-  const reports = parts.map((part) => part.activity?.());
+async function summarize(
+  role: Summary["role"],
+  host: Host,
+  parts: Part[],
+  last: Summary | undefined,
+): Promise<Summary> {
+  const reports = await Promise.all(parts.map((part) => part.activity?.()));
   const activity: Activity = Object.assign({}, IDLE, ...reports);
   const totals: Counts = Object.assign({}, NOTHING, ...reports.map((report) => report?.totals));
   const uptimeMs = Math.round(performance.now());

@@ -1,4 +1,4 @@
-import { type App, assertTakesPosts, type DeliverOptions, type Target } from "@halfsync/app";
+import { type App, assertTakesPosts, type DeliverOptions, encodeDelivery, type Target } from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import { checkDelivery, checkName, oneActorOf, randomId } from "@halfsync/wire";
 import { actorProtocol, addressOf, copyFor, encodeFor, protocolsWithActors, spread } from "./addressing.ts";
@@ -7,7 +7,7 @@ import type { BrokerClient } from "./broker-client.ts";
 import { eraseActor } from "./erasing.ts";
 import { inspectActor, listActors } from "./inspecting.ts";
 import { listAll } from "./listing.ts";
-import { type ActorAddress, encodeDelivery, type PostOptions, postEvent } from "./posting.ts";
+import { type ActorAddress, type PostOptions, postEvent } from "./posting.ts";
 import { type AnySendOptions, send } from "./sending.ts";
 import type { AskOptions, Client, RemoteActor } from "./types.ts";
 

@@ -8,5 +8,5 @@ export { inspectActor, listActors } from "./inspecting.ts";
 export { jsonable } from "./jsonable.ts";
 export { listAll, listPage } from "./listing.ts";
 export { findLocalClientWith } from "./local-client.ts";
-export { type ActorAddress, encodeDelivery, postEvent } from "./posting.ts";
+export { type ActorAddress, postEvent } from "./posting.ts";
 export type * from "./types.ts";

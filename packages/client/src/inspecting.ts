@@ -1,6 +1,6 @@
 import { deserialize } from "node:v8";
 import type { ActorStore } from "@halfsync/broker";
-import { decodeActorRecord, decodeMail, decodeMembers } from "@halfsync/wire";
+import { decodeActorRecord, decodeMail, decodeMembers, RUN_SOURCE } from "@halfsync/wire";
 import type { ActorAddress } from "./posting.ts";
 import type { ActorInfo } from "./types.ts";
 
@@ -34,8 +34,10 @@ export async function inspectActor(
       timesSent: timesSent.get(id) ?? 0,
     })),
     inboxBytes: stored.inboxBytes,
-    retrying: [...held, ...retries].map(([source, { attempts, at, waitMs }]) => ({
-      source,
+    retrying: [...held, ...retries].map(([source, { callback, error, attempts, at, waitMs }]) => ({
+      source: source.startsWith(RUN_SOURCE) ? source.slice(RUN_SOURCE.length) : source,
+      callback,
+      error,
       attempts,
       nextAt: at + waitMs,
     })),

@@ -1,6 +1,6 @@
-import { type App, currentConnection, encodeMessage, protocolOf } from "@halfsync/app";
+import { currentConnection } from "@halfsync/app";
 import type { Series } from "@halfsync/broker";
-import { HalfsyncError, toError } from "@halfsync/errors";
+import { HalfsyncError } from "@halfsync/errors";
 import { within } from "@halfsync/host/clock";
 import { activeSpan } from "@halfsync/host/opentelemetry";
 import {
@@ -31,17 +31,6 @@ export interface PostOptions {
   series?: Series;
   /** By default it is the span that the caller runs in. */
   trace?: Trace | undefined;
-}
-
-/** A delivery's message as its protocol's codec writes it. */
-export function encodeDelivery(app: App, protocol: string, message: unknown): string | Uint8Array {
-  const { codec } = protocolOf(app, protocol);
-  try {
-    return encodeMessage(codec, message);
-  } catch (cause) {
-    const why = toError(cause).message;
-    throw new HalfsyncError("HS_BAD_MESSAGE", `The message cannot be encoded. In ${protocol}: ${why}`, { cause });
-  }
 }
 
 /** Sends an event to an actor. It resolves once the broker has that, or with `wait` once it has been handled. */

@@ -91,10 +91,10 @@ export interface ActorInfo {
   deliveries: number;
   /** The first 100 of them, or those within 1 MiB, each as its codec encoded it. */
   mailbox: { id: string; encoded: string | Uint8Array; expiresAt: number; timesSent: number }[];
-  /** The size of the posts that wait in its inbox. */
+  /** The size of the posts, deliveries and cancels that wait in its inbox for a worker. */
   inboxBytes: number;
   /** The sources, connections and timers whose next event has failed, and waits for a retry. */
-  retrying: { source: string; attempts: number; nextAt: number }[];
+  retrying: { source: string; callback: string; error: string; attempts: number; nextAt: number }[];
 }
 
 /** Reaches an app's connections from any process. It keeps the process alive only until a second after its last call. */

@@ -33,14 +33,19 @@ export const emptyCounts = (): CommitCounts => ({
   refusedBytes: 0,
 });
 
+/** Runs that leave with a commit, to wait for their retry in the broker. */
+export interface Deferred {
+  runs: number;
+  waitMs: number;
+}
+
 export interface JobCommit {
   job: number;
   /** Empty for completions. */
   protocol: string;
   commit: Commit;
   counts: CommitCounts;
-  /** How many runs leave with it, to wait for their retry in the broker. */
-  deferredRuns: number;
+  deferred: Deferred[] | undefined;
 }
 
 export type ToCallbacks =

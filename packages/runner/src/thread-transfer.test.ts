@@ -48,7 +48,15 @@ test("a turn's commits cross back unchanged", () => {
     remote: fc.constantFrom(NO_REMOTE_EFFECTS, { ...NO_REMOTE_EFFECTS, audience: "all" }),
   });
   const counts = few.map((frames) => ({ ...emptyCounts(), frames }));
-  const commits = fc.array(fc.record({ job: few, protocol: fc.string(), commit, counts, deferredRuns: few }));
+  const commits = fc.array(
+    fc.record({
+      job: few,
+      protocol: fc.string(),
+      commit,
+      counts,
+      deferred: fc.option(fc.array(fc.record({ runs: few, waitMs: few })), { nil: undefined }),
+    }),
+  );
   const turn = fc.record({
     type: fc.constant("turn"),
     commits,

@@ -2,7 +2,13 @@
 // and copies all the memory that a view belongs to. So usual values are left out, and a few bytes travel as text.
 import { type Commit, type JobData, NO_NOTES, type Usage } from "@halfsync/broker";
 import { asBuffer, FEATURES, NO_BYTES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
-import { type CommitCounts, emptyCounts, type FromCallbacks, type ToCallbacks } from "./thread-messages.ts";
+import {
+  type CommitCounts,
+  type Deferred,
+  emptyCounts,
+  type FromCallbacks,
+  type ToCallbacks,
+} from "./thread-messages.ts";
 
 const TEXT_BYTES = 2 ** 12;
 
@@ -45,7 +51,7 @@ type PackedCommit = [
   commit: Partial<Commit>,
   entry: Bytes,
   counts: Partial<CommitCounts>,
-  deferredRuns: number,
+  deferred: Deferred[] | undefined,
 ];
 type PackedTurn = [caughtUp: number, begun: number, runs: Record<string, number>, ...commits: PackedCommit[]];
 
@@ -62,9 +68,9 @@ export function packToCallbacks(message: ToCallbacks, moved: ArrayBuffer[]): Pac
 export function packFromCallbacks(message: FromCallbacks, moved: ArrayBuffer[]): PackedFromCallbacks {
   if (message.type !== "turn") return message;
   const turn: PackedTurn = [message.caughtUp, message.begun, message.runs];
-  for (const { job, protocol, commit, counts, deferredRuns } of message.commits) {
+  for (const { job, protocol, commit, counts, deferred } of message.commits) {
     const [rest, entry] = [unusual(commit, USUAL_COMMIT, "entry"), packBytes(commit.entry, true, moved)];
-    turn.push([job, protocol, rest, entry, unusual(counts, USUAL_COUNTS), deferredRuns]);
+    turn.push([job, protocol, rest, entry, unusual(counts, USUAL_COUNTS), deferred]);
   }
   return turn;
 }
@@ -78,12 +84,12 @@ export function unpackToCallbacks(message: PackedToCallbacks): ToCallbacks {
 export function unpackFromCallbacks(message: PackedFromCallbacks): FromCallbacks {
   if (!Array.isArray(message)) return message;
   const [caughtUp, begun, runs, ...packed] = message;
-  const commits = packed.map(([job, protocol, commit, entry, counts, deferredRuns]) => ({
+  const commits = packed.map(([job, protocol, commit, entry, counts, deferred]) => ({
     job,
     protocol,
     commit: { ...USUAL_COMMIT, ...commit, entry: unpackBytes(entry) },
     counts: { ...USUAL_COUNTS, ...counts },
-    deferredRuns,
+    deferred,
   }));
   return { type: "turn", commits, caughtUp, begun, runs };
 }

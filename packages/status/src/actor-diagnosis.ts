@@ -30,7 +30,7 @@ export function* actorCauses(status: Status): Iterable<Finding> {
       const finding = warning(
         "actors-retrying",
         `${problem}, the longest for ${duration(retrying.oldestMs)}.`,
-        `Look for "a callback failed" in the workers' logs. ${SHOW} lists the sources that wait.`,
+        `${SHOW} gives the error. For its stack, look for "a callback failed" in the workers' logs.`,
       );
       yield { ...finding, actors: { protocol, names: [retrying.oldest] } };
     }

@@ -1,7 +1,7 @@
 // What shows only when members are compared with each other.
-import { differingParts } from "@halfsync/app";
+import { ADDRESSES, differingParts } from "@halfsync/app";
 import { inputQueue } from "@halfsync/wire";
-import { type Counts, type Member, type Status, takersOf } from "./status.ts";
+import { type Counts, type Member, retryingIn, type Status, takersOf } from "./status.ts";
 
 /** A worker that has never handled a frame is suspected only after this many failures. */
 const FEWEST_FAILURES = 3;
@@ -14,7 +14,10 @@ export interface Mismatch {
   workers: Member[];
 }
 
-/** Gateways that are draining or stopping are on their way out, and are not compared. */
+/**
+ * Gateways that are draining or stopping are on their way out, and are not compared. Nor are addresses, since a worker
+ * uses none, and need not have the variables that set them.
+ */
 export function mismatchesOf(status: Status): Mismatch[] {
   const gateways = status.members.filter(({ state, fills }) => state === "ready" && fills.length > 0);
   const protocols = new Set(gateways.flatMap(({ fingerprints = {} }) => Object.keys(fingerprints)));
@@ -23,7 +26,8 @@ export function mismatchesOf(status: Status): Mismatch[] {
     const pairs = gateways.flatMap((gateway) =>
       workers.flatMap((worker) => {
         const [a, b] = [gateway.fingerprints?.[protocol], worker.fingerprints?.[protocol]];
-        return a && b ? differingParts(a, b).map((part) => ({ part, gateway, worker })) : [];
+        const parts = a && b ? differingParts(a, b).filter((part) => part !== ADDRESSES) : [];
+        return parts.map((part) => ({ part, gateway, worker }));
       }),
     );
     if (pairs.length === 0) return [];
@@ -39,15 +43,16 @@ export function mismatchesOf(status: Status): Mismatch[] {
 const successes = ({ handled, completions }: Counts) => handled + completions;
 
 /** It fails more often than it succeeds, or has never succeeded. The second still shows once the traffic has ended. */
-function isFailing({ perSecond, totals, backingOff }: Member): boolean {
-  if (perSecond.retries > successes(perSecond) || (backingOff > 0 && successes(perSecond) === 0)) return true;
+function isFailing(member: Member): boolean {
+  const { perSecond, totals } = member;
+  if (perSecond.retries > successes(perSecond) || (retryingIn(member) > 0 && successes(perSecond) === 0)) return true;
   return totals.retries >= FEWEST_FAILURES && successes(totals) === 0;
 }
 
 /** Whether `peer` shows that the jobs of `failing` can be handled: it has handled such jobs, over the same time. */
 function doesBetter(peer: Member, failing: Member): boolean {
   if (!peer.takes.some((queue) => failing.takes.includes(queue))) return false;
-  if (peer.perSecond.retries > 0 || peer.backingOff > 0) return false;
+  if (peer.perSecond.retries > 0 || retryingIn(peer) > 0) return false;
   return (
     successes(peer.perSecond) > 0 || (successes(failing.totals) === 0 && peer.totals.retries < successes(peer.totals))
   );

@@ -121,6 +121,13 @@ const CASES = {
     ["dial-down"],
   ],
   "a worker has another framing": [status([gateway(withFraming("a")), worker(withFraming("b"))]), ["app-mismatch"]],
+  "a gateway has its port from a variable that the worker lacks": [
+    status([
+      gateway({ fingerprints: { echo: { addresses: "a" } } }),
+      worker({ fingerprints: { echo: { addresses: "b" } } }),
+    ]),
+    [],
+  ],
   "only a draining gateway has the old framing": [
     status([gateway({ ...withFraming("a"), state: "draining" }), gateway(withFraming("b")), worker(withFraming("b"))]),
     [],
@@ -152,7 +159,7 @@ const CASES = {
   "the batches of a dead gateway": [status([], withLateQueue(ECHO)), ["no-process", "no-worker"]],
   "completions and no completer": [status([gateway(), worker()], withLateQueue(COMPLETION_QUEUE)), ["no-completer"]],
   "completions of another format": [status(hsha, withLateQueue("completions-v0")), ["no-completer"]],
-  "every lf member blocked": [status([gateway(), lf({ blockedMs: 2000 })]), ["no-leader", "blocked"]],
+  "every lf member blocked": [status([gateway(), lf({ blockedMs: 2000 })]), ["no-leader"]],
   "every lf member full": [status([gateway(), lf()], withLateQueue(ECHO)), ["no-leader"]],
   "a frozen worker": [status([...hsha, worker({ silentMs: 5000, blockedMs: 2000 })]), ["silent"]],
   "too few workers": [status([...hsha, gateway({ oldestFrameMs: 20_000 })], withLateQueue(ECHO)), ["behind"]],

@@ -58,7 +58,7 @@ const SHARE_WORDING: Record<ShareStatus["share"], { holds: string; effect: strin
 };
 
 /** The checks for what would explain work that is late. */
-const CAUSES = [missingGateway, missingWorkers, leaderless, nearlyFull, fullShares, unresponsive, failing, actorCauses];
+const CAUSES = [missingGateway, missingWorkers, nearlyFull, fullShares, stuckMembers, failing, actorCauses];
 
 /** What is wrong with a deployment, causes before their symptoms. Empty if all is well. */
 export function diagnose(status: Status): Finding[] {
@@ -71,17 +71,24 @@ export function diagnose(status: Status): Finding[] {
   return status.redis ? findings : findings.map(forInMemory);
 }
 
-/** A busy group is often between leaders, so that alone is no fault. */
-function* leaderless({ members, queues, leader }: Status): Iterable<Finding> {
+const isStuck = (member: Member) => isBlocked(member) || isSilent(member);
+
+/** A busy group is often between leaders, so that alone is no fault. A group that is stuck gets one finding, with the cause. */
+function* stuckMembers({ members, queues, leader }: Status): Iterable<Finding> {
   const group = members.filter(({ role }) => role === "lf");
-  if (group.length === 0 || leader.holder !== null) return;
-  const isStuck = (member: Member) => isBlocked(member) || isSilent(member);
-  if (!group.every(isStuck) && queues.every((queue) => queue.oldestWaitingMs < BEHIND_MS)) return;
-  yield critical(
-    "no-leader",
-    "No leader: no lf member is free to take the next job.",
-    "Add members, or find the callback that keeps them busy.",
-  );
+  const others = members.filter(({ role }) => role !== "lf");
+  const hasNoLeader = group.length > 0 && leader.holder === null;
+  const problem = "No leader: no lf member is free to take the next job.";
+  if (hasNoLeader && group.every(isStuck)) {
+    const causes = [...unresponsive(group)];
+    const join = (part: "problem" | "advice") => causes.map((cause) => cause[part]).join(" ");
+    yield critical("no-leader", `${problem} ${join("problem")}`, join("advice"));
+    return yield* unresponsive(others);
+  }
+  if (hasNoLeader && queues.some((queue) => queue.oldestWaitingMs >= BEHIND_MS)) {
+    yield critical("no-leader", problem, "Add members, or find the callback that keeps them busy.");
+  }
+  yield* unresponsive(members);
 }
 
 function* nearlyFull({ redis }: Status): Iterable<Finding> {
@@ -106,7 +113,7 @@ function* fullShares({ shares, redis }: Status): Iterable<Finding> {
   }
 }
 
-function* unresponsive({ members }: Status): Iterable<Finding> {
+function* unresponsive(members: Member[]): Iterable<Finding> {
   const silent = members.filter(isSilent);
   const blocked = members.filter(isBlocked);
   if (silent.length > 0) {
@@ -181,7 +188,7 @@ function* atGateways(status: Status): Iterable<Finding> {
     yield warning(
       "app-mismatch",
       `Protocol ${protocol} differs in ${parts.join(", ")} between ${namesOf(gateways)} and ${namesOf(workers)}.`,
-      "A gateway keeps the ports, framing and limits that it started with. Replace it, or roll the workers back.",
+      "A gateway keeps the listeners, framing and limits that it started with. Replace it, or roll the workers back.",
     );
   }
 }

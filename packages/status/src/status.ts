@@ -35,6 +35,8 @@ export interface Activity {
   /** Runs that it has taken and not finished, and those of them that are waiting to retry. */
   runs: number;
   backingOff: number;
+  /** The events of actors, and of their connections, that failed in it and are waiting to retry. */
+  actorEventsBackingOff?: number;
   /** For how long its callback thread's loop has not turned. */
   blockedMs: number;
   /** How many of its callback threads have crashed, or were ended for being stuck. */
@@ -155,6 +157,9 @@ export function takersOf({ members }: Pick<Status, "members">, queue: string): M
 export function isSilent(member: Member): boolean {
   return member.silentMs > SILENT_MS;
 }
+
+/** All that failed in a member and is waiting to retry. */
+export const retryingIn = ({ backingOff, actorEventsBackingOff = 0 }: Member) => backingOff + actorEventsBackingOff;
 
 export const jobsIn = ({ waiting, active, delayed }: QueueStatus) => waiting + active + delayed;
 

@@ -42,6 +42,7 @@ function fenced(job: Job, lock: Lease): Job {
     usage: job.usage,
     nextJobMs: 0,
     setSuspect: (thread, event) => job.setSuspect(thread, event),
+    watchDeferral: job.watchDeferral?.bind(job),
     onLost: undefined,
     commit: (commit) => (lock.isHeld ? job.commit(commit) : job.handBack().then(() => false)),
     handBack: (progress, delayMs) => job.handBack(progress, delayMs),

@@ -58,7 +58,7 @@ export function startMember(host: Pick<Host, "stopping">, broker: Broker, runner
 
   /** Work may wait that a follower should do: a retry of what failed here, or a protocol that this member does not take. */
   async function shouldHandOver(polled: string[]): Promise<boolean> {
-    if (runner.stats.deferred.count > 0) return true;
+    if ((await runner.stats.deferred.count()) > 0) return true;
     const unpolled = [...ownQueues(), ...othersQueues].filter((name) => !polled.includes(name));
     if (unpolled.length === 0) return false;
     const { queues = [] } = (await broker.status().catch(() => undefined)) ?? {};

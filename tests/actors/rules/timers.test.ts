@@ -78,7 +78,9 @@ test("a timer that fails is retried under one id, holds up nothing else, and can
     [1, 2, 3].map((attempt) => [attempts[0][0], attempt]),
   );
   assert.deepEqual(fired, ["t1@1001"]);
-  assert.deepEqual((await actor.inspect()).retrying, [{ source: "timer:t0", attempts: 3, nextAt: 4000 }]);
+  assert.deepEqual((await actor.inspect()).retrying, [
+    { source: "timer:t0", callback: "actor.onTimer", error: "it fails", attempts: 3, nextAt: 4000 },
+  ]);
   await call((own) => own.clearTimer("t0"));
   await advance(10_000);
   assert.equal(attempts.length, 3);
@@ -138,4 +140,22 @@ test("a timer needs an onTimer, a name and a finite time", async (t) => {
     await call((actor) => assert.throws(() => actor.setTimer(...wrong), { code: "HS_BAD_ARGUMENT" }));
   }
   await (await startRig(t)).call((actor) => assert.throws(() => actor.setTimer("t", 1), /needs an onTimer/));
+});
+
+test("onTimer can tell a silent connection from one whose frame is being retried", async (t) => {
+  const seen = [];
+  const onTimer = (actor) => seen.push(actor.retrying) && actor.setTimer("silent", 10_000);
+  const { member, post, advance, actor } = await startRig(t, { actor: { onTimer } }, { allowErrors: true });
+  const [silent, failing] = [await member(), await member()];
+  let isMended = false;
+  await silent.run((conn) => conn.actor.setTimer("silent", 10_000));
+  await failing.run(() => isMended || fail("x".repeat(300)));
+  await advance(10_000);
+  assert.partialDeepStrictEqual((await actor.inspect()).retrying, [
+    { source: failing.id, callback: "onFrame", error: "x".repeat(200) },
+  ]);
+  isMended = true;
+  await post(() => fail());
+  await advance(10_000);
+  assert.deepEqual(seen, [[failing.id], []]);
 });

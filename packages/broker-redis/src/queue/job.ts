@@ -71,6 +71,13 @@ export class RedisJob implements Job {
     await this.#handBack(progress, delayMs);
   }
 
+  /** BullMQ counts in `ats` how often a job has been taken. */
+  watchDeferral(): () => Promise<boolean> {
+    const { control } = this.#services;
+    const [queue, id, , takes] = this.#lease;
+    return async () => (await control.client.hget(control.key(queue, id), "ats").catch(() => takes)) === takes;
+  }
+
   /** A callback waits for the record, so that is tried once. Its removal clears an event of suspicion, so it must arrive. */
   async setSuspect(thread: string, event: string | undefined): Promise<void> {
     const { control } = this.#services;

@@ -1,6 +1,5 @@
-import { inspectActor, jsonable, postEvent } from "@halfsync/client";
+import { jsonable, postEvent } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
-import { within } from "@halfsync/host/clock";
 import { checkDelivery, checkName } from "@halfsync/wire";
 import type { Command } from "commander";
 import { type ActorOptions, actorCommand, helpFor, timeoutOption, withActor } from "./actor-target.ts";
@@ -10,8 +9,6 @@ import { jsonLine, valueLines } from "./output.ts";
 
 type MessageOptions = ActorOptions & { as: keyof typeof FORMS };
 
-/** While a delivery is not yet in the mailbox, the command looks this often whether it has failed. */
-const LOOK_MS = 250;
 const LONGEST_TTL_DAYS = 36_500;
 
 const DELIVER_HELP = `A worker encodes the message with the protocol's codec, so the command waits until the message is in
@@ -60,22 +57,17 @@ async function deliver(name: string, text: string, options: MessageOptions & { i
   const { id, ttl, protocol, timeout: timeoutMs, json } = options;
   const ttlMs = /^(forever|infinity)$/i.test(ttl) ? Infinity : parseDuration("--ttl", ttl, LONGEST_TTL_DAYS);
   const body = { ...checkDelivery({ id, ttlMs }), message: FORMS[options.as](text) };
-  await withActor(name, protocol, async (brokerClient, to, broker) => {
-    const kept = postEvent(brokerClient, to, "deliver", body, { wait: true, timeoutMs });
-    while (!(await within(LOOK_MS, kept))) {
-      const { retrying = [] } = (await inspectActor(broker.actors, to)) ?? {};
-      if (retrying.some(({ source }) => source === brokerClient.id)) throw notKept();
-    }
+  await withActor(name, protocol, (brokerClient, to) =>
+    postEvent(brokerClient, to, "deliver", body, { wait: true, timeoutMs }),
+  ).catch((error: unknown) => {
+    if (!(error instanceof HalfsyncError && error.code === "HS_CALLBACK_FAILED")) throw error;
+    throw new HalfsyncError(
+      "HS_BAD_MESSAGE",
+      `${error.message}\nSee --as, and drop it with "halfsync parked drop ID".`,
+    );
   });
   console.log(json ? "{}" : "The message is in the mailbox.");
 }
-
-const notKept = () =>
-  new HalfsyncError(
-    "HS_BAD_MESSAGE",
-    "A worker failed to put the message into the mailbox, and its log says why. If the codec refused it, see --as. " +
-      "It is retried, and then parked.",
-  );
 
 async function cancel(name: string, given: string, { protocol, json }: ActorOptions): Promise<void> {
   const id = checkName("delivery's id", given);

@@ -21,7 +21,10 @@ export function actorReport(actor: ActorInfo, now = Date.now()): string {
       Protocol: actor.protocol,
       Attached: actor.connections.join(", "),
       Waiting: actor.waiting.join(", "),
-      Inbox: actor.inboxBytes > 0 ? `${counted(actor.inboxBytes, "byte")} of posts` : undefined,
+      Inbox:
+        actor.inboxBytes > 0
+          ? `${counted(actor.inboxBytes, "byte")} of posts, deliveries or cancels that wait for a worker`
+          : undefined,
     }),
     ...(actor.state === undefined ? [] : [`State:    version ${actor.stateVersion}`, ...valueLines(actor.state)]),
     ...section(
@@ -36,8 +39,14 @@ export function actorReport(actor: ActorInfo, now = Date.now()): string {
     ),
     ...section(
       "Retrying:",
-      ["SOURCE", "ATTEMPTS", "NEXT"],
-      retrying.map(({ source, attempts, nextAt }) => [source, attempts, when(nextAt)]),
+      ["CALLBACK", "SOURCE", "ATTEMPTS", "NEXT", "ERROR"],
+      retrying.map(({ callback, source, attempts, nextAt, error }) => [
+        callback,
+        source,
+        attempts,
+        when(nextAt),
+        error,
+      ]),
     ),
   ].join("\n");
 }

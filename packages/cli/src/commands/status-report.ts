@@ -1,5 +1,14 @@
 import { styleText } from "node:util";
-import { conditionOf, duration, type Finding, type Member, memoryUse, type Status, takersOf } from "@halfsync/status";
+import {
+  conditionOf,
+  duration,
+  type Finding,
+  type Member,
+  memoryUse,
+  retryingIn,
+  type Status,
+  takersOf,
+} from "@halfsync/status";
 import { type Cell, printable, table } from "./table.ts";
 
 const MOST_NAMES = 5;
@@ -44,7 +53,7 @@ function gateways(status: Status): string {
 function runners(status: Status): string {
   return members(status, ["gateway"], ["RUNS", "RETRYING", "FRAMES/S", "COMPLETIONS/S"], (member) => [
     member.runs,
-    member.backingOff,
+    retryingIn(member),
     member.perSecond.handled,
     member.perSecond.completions,
   ]);

@@ -31,6 +31,7 @@ export interface ViewedActor {
   readonly name: string;
   readonly state: ActorState;
   readonly members: Members;
+  readonly retryingConnections: string[];
   readonly tools: { readonly definition: ActorDefinition; now(): number };
   stage(change: ActorChange): void;
 }
@@ -70,6 +71,11 @@ export class AttemptActor implements Actor {
     this.#attempt.assertOpen();
     this.#connections ??= this.#actor.members.listed(this.#listing);
     return this.#connections;
+  }
+
+  get retrying(): readonly string[] {
+    this.#attempt.assertOpen();
+    return this.#actor.retryingConnections;
   }
 
   to(target: Target): ActorRecipients<unknown> {

@@ -97,6 +97,11 @@ export class OpenActor implements HeldActor, ViewedActor {
     return this.#mailbox;
   }
 
+  get retryingConnections(): string[] {
+    const { held } = this.record;
+    return held.size === 0 ? [] : this.members.ids.filter((connection) => held.has(runSource(connection)));
+  }
+
   beginAttempt(): void {
     this.#state.assertReadable();
     this.#isUsed = true;

@@ -1,4 +1,4 @@
-import { encodeMessage, type Protocol, protocolOf } from "@halfsync/app";
+import { type Attempts, encodeDelivery, protocolOf } from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import { HalfsyncError } from "@halfsync/errors";
 import {
@@ -21,6 +21,7 @@ import { EffectBuffer } from "../conn/effect-buffer.ts";
 import type { CommitDraft } from "../conn/event-handler.ts";
 import { type ParkedForm, SingleEvent } from "../conn/single-event.ts";
 import type { ThreadTools } from "../conn/thread-tools.ts";
+import { codeOf } from "../recovery/failure.ts";
 import type { OpenActor } from "./open-actor.ts";
 
 /** What the event frees in the queues is about its body and this much. */
@@ -42,7 +43,7 @@ let lastParkedNumber = 0;
 /** One of an actor's own events: a post, a timer, a settlement, or a request that concerns its mailbox. */
 export class OwnEvent extends SingleEvent {
   readonly actorName: string;
-  readonly policy: Protocol;
+  readonly policy: Attempts;
   readonly effects: EffectBuffer;
   readonly #actor: OpenActor;
   readonly #event: ActorEvent;
@@ -92,7 +93,9 @@ export class OwnEvent extends SingleEvent {
         return definition.onSettled?.(view(), bodyOf(event, "settled"), this.frame(attempt));
       case "deliver": {
         const body = bodyOf(event, "deliver");
-        const blob = encodeMail("encoded" in body ? body.encoded : encodeMessage(this.policy.codec, body.message));
+        const blob = encodeMail(
+          "encoded" in body ? body.encoded : encodeDelivery(this.app, this.protocolName, body.message),
+        );
         return actor.stage({
           kind: "deliver",
           id: body.id,
@@ -125,6 +128,11 @@ export class OwnEvent extends SingleEvent {
     this.effects.discard();
     this.#actor.discard();
     return false;
+  }
+
+  /** A command has no codec, so a worker encodes its delivery. The operator waits to hear if that fails. */
+  isFinal(error: Error): boolean {
+    return this.#event.kind === "deliver" && codeOf(error) === "HS_BAD_MESSAGE";
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {

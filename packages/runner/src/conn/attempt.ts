@@ -3,6 +3,7 @@ import { HalfsyncError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import type { Attachment, Trace } from "@halfsync/wire";
 import { eventLog } from "../monitoring/event-log.ts";
+import { type LoggedOwner, ownerFields } from "../monitoring/owner-fields.ts";
 
 /** A task to start, with its serialized input; or with none, to cancel. */
 export interface TaskRequest {
@@ -49,11 +50,8 @@ export class Attempt {
 }
 
 /** Whose event a frame is. */
-export interface EventOwner {
+export interface EventOwner extends LoggedOwner {
   readonly id: string;
-  readonly protocolName: string;
-  readonly connectionId?: string | undefined;
-  readonly actorName?: string | undefined;
   readonly isReplay: boolean;
   readonly log: Log;
 }
@@ -86,9 +84,7 @@ export class EventFrame implements Frame {
   }
 
   get log(): Logger {
-    const { protocolName: protocol, connectionId: connection, actorName: actor, log } = this.#owner;
-    const owner = { protocol, ...(connection && { connection }), ...(actor && { actor }) };
-    return eventLog(log, { ...owner, frame: this.id, attempt: this.attempt });
+    return eventLog(this.#owner.log, { ...ownerFields(this.#owner), frame: this.id, attempt: this.attempt });
   }
 
   toJSON(): object {

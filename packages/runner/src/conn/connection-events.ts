@@ -150,8 +150,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     this.effects.discard();
     this.session.discardState();
     this.tie?.actor.discard();
-    const log = (message: string) =>
-      logFailure(this.batch.log.error, this.protocolName, this.frame(attempt), error, message);
+    const log = (message: string) => logFailure(this.batch.log.error, this, this.frame(attempt), error, message);
     const failure = this.#failure;
     this.#failure = undefined;
     if (failure) {

@@ -66,6 +66,8 @@ export interface EventHandler {
   succeed(attempt: Attempt, result: unknown): void;
   /** Forgets what the callback did. Returns true if that settles the failure, so that `retry` does not apply. */
   undo(attempt: Attempt, error: Error): boolean;
+  /** Whether this failure ends the attempts, whatever `retry` says. */
+  isFinal?(error: Error): boolean;
   /** Parks the event and moves on, or has `onError` run first. */
   giveUp(attempt: Attempt, error: Error): void;
   /** Hands over all that has happened since the last report. */

@@ -1,6 +1,7 @@
 import { finishedField, NO_BYTES, type Retry } from "@halfsync/wire";
 import type { ActorTurn, Step, StepEnd, TurnTools } from "../actors/turn.ts";
 import type { CrashBlame } from "../recovery/crash-blame.ts";
+import type { Deferred } from "../thread-messages.ts";
 import { actorCommit, type EndedTurn } from "./actor-commit.ts";
 import { choose, type Work } from "./commit-parts.ts";
 import { type JobOwner, OpenJob } from "./open-job.ts";
@@ -9,6 +10,8 @@ import { Stepper } from "./stepper.ts";
 /** A turn begins no more events once its callbacks have taken this long, or its job has had the thread for that long. */
 const TURN_MS = 10;
 const JOB_MS = 50;
+/** An actor's record keeps this many characters of each error that it waits to retry. */
+const LONGEST_ERROR = 200;
 
 export interface ActorJobContents {
   queue: string;
@@ -24,6 +27,7 @@ interface OpenTurn extends EndedTurn {
   index: number;
   steps: Generator<Step, void, StepEnd>;
   spentMs: number;
+  deferred: Deferred[];
 }
 
 /** A job of actors. Their turns go side by side, the runs of each one after another, and each is released at its own commit. */
@@ -46,7 +50,16 @@ export class ActorJob extends OpenJob {
     this.#contents = contents;
     this.countRuns(contents.turns.length);
     for (const [index, turn] of contents.turns) {
-      const open = { index, turn, steps: turn.steps(), runs: [], spentMs: 0, unreportedBytes: 0, actorBytes: 0 };
+      const open = {
+        index,
+        turn,
+        steps: turn.steps(),
+        runs: [],
+        deferred: [],
+        spentMs: 0,
+        unreportedBytes: 0,
+        actorBytes: 0,
+      };
       this.#go(open, open.steps.next());
     }
   }
@@ -68,6 +81,7 @@ export class ActorJob extends OpenJob {
       isOver: this.#isOver(stepper),
       retry: stepper.stoppedBy === "retry" ? this.#retryOf(stepper) : undefined,
     };
+    if (end.retry) open.deferred.push({ runs: 1, waitMs: end.retry.waitMs });
     this.#running.delete(stepper);
     open.spentMs += stepper.spentMs;
     open.unreportedBytes += stepper.unreportedBytes;
@@ -93,7 +107,12 @@ export class ActorJob extends OpenJob {
       this.countUncommitted(-actorBytes);
     }
     const isLast = later.length + this.#running.size === 0;
-    return { ...actorCommit(chosen, tools, work, isLast, isLast ? [] : [finishedField(finished)]), deferredRuns: 0 };
+    const deferred = chosen.flatMap((open) => open.deferred);
+    const progress = isLast ? [] : [finishedField(finished)];
+    return {
+      ...actorCommit(chosen, tools, work, isLast, progress),
+      deferred: deferred.length > 0 ? deferred : undefined,
+    };
   }
 
   /** Begins the turn's next run, or notes that the turn has ended. */
@@ -134,6 +153,8 @@ export class ActorJob extends OpenJob {
       failingMs: Math.ceil(failingMs),
       waitMs: Math.ceil(waitMs),
       at: this.#contents.tools.now(),
+      callback: stepper.handler.callbackName,
+      error: String(stepper.lastError?.message ?? "").slice(0, LONGEST_ERROR),
     };
   }
 }

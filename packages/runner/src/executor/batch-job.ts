@@ -61,6 +61,6 @@ export class BatchJob extends OpenJob {
     const waiting = this.#deferrable;
     const mayDefer = waiting > 0 && waiting === (this.#isSerial ? 1 : this.#unfinished.size);
     const { commit, counts } = this.#commits.take(work, this.#unfinished, mayDefer);
-    return { commit, counts, deferredRuns: commit.deferral ? waiting : 0 };
+    return { commit, counts, deferred: commit.deferral && [{ runs: waiting, waitMs: commit.deferral.delayMs }] };
   }
 }

@@ -1,8 +1,7 @@
-import type { Commit } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import type { Clock } from "@halfsync/host/clock";
 import type { Room } from "../conn/room.ts";
-import type { CommitCounts, JobCommit } from "../thread-messages.ts";
+import type { JobCommit } from "../thread-messages.ts";
 import type { CallbackMonitor } from "./callback-monitor.ts";
 import type { Work } from "./commit-parts.ts";
 import type { Stepper, StepperJob } from "./stepper.ts";
@@ -69,7 +68,7 @@ export abstract class OpenJob implements StepperJob {
   /** The runs that have begun and are not finished. */
   protected abstract get steppers(): Iterable<Stepper>;
   protected abstract get hasUncommitted(): boolean;
-  protected abstract buildCommit(work: Work): { commit: Commit; counts: CommitCounts; deferredRuns: number };
+  protected abstract buildCommit(work: Work): Pick<JobCommit, "commit" | "counts" | "deferred">;
 
   /** Callbacks that have succeeded since the last commit. */
   get units(): number {
@@ -121,14 +120,14 @@ export abstract class OpenJob implements StepperJob {
   takeCommit(loopMsPerUnit: number): JobCommit {
     const units = this.#units;
     const busyMs = Math.max(this.#busyMs, this.#hasAwaited ? loopMsPerUnit * units : 0);
-    const { commit, counts, deferredRuns } = this.buildCommit({ busyMs, units });
+    const { commit, counts, deferred } = this.buildCommit({ busyMs, units });
     counts.retries = this.#retries;
     this.totalMs += busyMs - this.#busyMs;
     this.#retries = this.#units = this.#busyMs = 0;
     this.#hasAwaited = false;
     this.#isCommitting = true;
     if (commit.deferral) this.drop();
-    return { job: this.id, protocol: this.#facts.protocol, commit, counts, deferredRuns };
+    return { job: this.id, protocol: this.#facts.protocol, commit, counts, deferred };
   }
 
   onCommitted(): void {

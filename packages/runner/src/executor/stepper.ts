@@ -7,6 +7,7 @@ import type { Checkpoint, MessagesBuilder, RunReport } from "@halfsync/wire";
 import { Attempt } from "../conn/attempt.ts";
 import type { CommitDraft, EventHandler } from "../conn/event-handler.ts";
 import { AttemptSpan, isTracing } from "../monitoring/attempt-span.ts";
+import { ownerFields } from "../monitoring/owner-fields.ts";
 import type { CrashBlame } from "../recovery/crash-blame.ts";
 import { logFailure, timeoutError } from "../recovery/failure.ts";
 import { Retries } from "../recovery/retries.ts";
@@ -73,6 +74,8 @@ export class Stepper {
   spentMs = 0;
   /** Why it has stopped, in an actor's turn. */
   stoppedBy: "retry" | "turn" | undefined;
+  /** Why it last backed off. */
+  lastError: Error | undefined;
   readonly #isTurnOver: StepperOptions["isTurnOver"];
   readonly #first: number;
   readonly #timeoutMs: number;
@@ -312,24 +315,24 @@ export class Stepper {
       return void this.#noteProgress();
     }
     this.#retries ??= new Retries(handler, job.clock, job.log);
-    if (this.#retries.afterFailure(error, frame, this.#blame?.isGuilty(this.#eventName) ?? false)) {
+    const isFinal = this.#blame?.isGuilty(this.#eventName) || handler.isFinal?.(error);
+    if (this.#retries.afterFailure(error, frame, isFinal === true)) {
       job.countRetry();
+      this.lastError = error;
       return this.#backOff(this.#retries, mayLeave);
     }
     handler.giveUp(attempt, error);
-    logFailure(job.log.error, handler.protocolName, frame, error, "gave up on an event");
+    logFailure(job.log.error, handler, frame, error, "gave up on an event");
     return void this.#noteProgress();
   }
 
   #waitForRoom(error: HalfsyncError): Step {
     const { handler, job } = this;
-    job.log.warn(
-      { protocol: handler.protocolName, id: this.#eventName, error: error.message },
-      "an event waits for room",
-    );
+    job.log.warn({ ...ownerFields(handler), frame: this.#eventName, error: error.message }, "an event waits for room");
     this.#retries ??= new Retries(handler, job.clock, job.log);
     this.#retries.wait(FULL_RETRY_MS);
     job.countRetry();
+    this.lastError = error;
     return this.#backOff(this.#retries, true);
   }
 

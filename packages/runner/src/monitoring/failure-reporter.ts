@@ -2,6 +2,7 @@ import { type App, currentConnection, type FailureContext, type Frame } from "@h
 import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { forLog } from "../recovery/failure.ts";
+import { type LoggedOwner, ownerFields } from "./owner-fields.ts";
 
 /** The end of a callback thread that no attempt can be failed for, since it is not known which one held the thread. */
 export interface UnexplainedDeath {
@@ -11,19 +12,14 @@ export interface UnexplainedDeath {
 }
 
 /** A run, at its current event. */
-export interface RunAtEvent {
+export interface RunAtEvent extends LoggedOwner {
   readonly callbackName: string;
-  readonly protocolName: string;
-  readonly connectionId?: string | undefined;
   readonly user: string | undefined;
-  readonly actorName?: string | undefined;
 }
 
 /** Where an attempt is, as `onFailure` is told. */
 export function contextOf(run: RunAtEvent, { id, attempt }: Frame): FailureContext {
-  const { callbackName: callback, protocolName: protocol, connectionId: connection, user, actorName: actor } = run;
-  const owner = { ...(connection && { connection }), ...(user && { user }), ...(actor && { actor }) };
-  return { callback, protocol, ...owner, id, attempt };
+  return { callback: run.callbackName, ...ownerFields(run), ...(run.user && { user: run.user }), id, attempt };
 }
 
 /** Calls the app's `onFailure`. Nothing waits for that, and what it throws is only logged. */
@@ -42,7 +38,7 @@ export class FailureReporter {
     // It holds no connection or actor, so it may wait for one.
     await currentConnection
       .exit(async () => this.#app.onFailure?.(error, context))
-      .catch((thrown) => this.#log.error({ protocol, id, ...forLog(toError(thrown)) }, "onFailure failed"));
+      .catch((thrown) => this.#log.error({ protocol, frame: id, ...forLog(toError(thrown)) }, "onFailure failed"));
   }
 
   /**

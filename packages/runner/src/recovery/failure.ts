@@ -1,6 +1,7 @@
 import type { Frame } from "@halfsync/app";
 import { HalfsyncError, placesOf } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
+import { type LoggedOwner, ownerFields } from "../monitoring/owner-fields.ts";
 
 export function codeOf(error: Error): string | undefined {
   return "code" in error && typeof error.code === "string" ? error.code : undefined;
@@ -17,13 +18,13 @@ export function forLog(error: Error): { code: string | undefined; error: string;
   return { code, error: String(error.message), stack: error.stack };
 }
 
-/** Logs a failed attempt, with what is needed to find its frame. */
+/** Logs a failed attempt, with the same fields that the callback's own lines have. */
 export function logFailure(
   write: Log["error"],
-  protocol: string,
+  owner: LoggedOwner,
   { id, attempt }: Frame,
   error: Error,
   message: string,
 ): void {
-  write({ protocol, id, attempt, ...forLog(error) }, message);
+  write({ ...ownerFields(owner), frame: id, attempt, ...forLog(error) }, message);
 }

@@ -3,6 +3,7 @@ import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { type Clock, LONGEST_TIMER_MS } from "@halfsync/host/clock";
 import type { Checkpoint } from "@halfsync/wire";
+import type { LoggedOwner } from "../monitoring/owner-fields.ts";
 import { codeOf, logFailure } from "./failure.ts";
 
 const FIRST_DELAY_MS = 100;
@@ -33,8 +34,7 @@ export function retryDelay(
   return Math.min(FIRST_DELAY_MS * 2 ** (frame.attempt - 1), longestMs);
 }
 
-interface RetriedEvents {
-  readonly protocolName: string;
+interface RetriedEvents extends LoggedOwner {
   readonly policy: Attempts;
   readonly hasEnded?: boolean;
 }
@@ -72,13 +72,13 @@ export class Retries {
 
   /** Sets the next attempt, or returns false to give up. With `isFinal` there is none, whatever the policy says. */
   afterFailure(error: Error, frame: Frame, isFinal: boolean): boolean {
-    const { protocolName, policy, hasEnded } = this.#owner;
+    const { policy, hasEnded } = this.#owner;
     const isFirst = this.#failingSince === undefined;
     let delay: number | false = false;
     try {
       delay = retryDelay(policy, error, frame, this.failingMs, hasEnded);
     } catch (thrown) {
-      logFailure(this.#log.error, protocolName, frame, toError(thrown), "retry failed, which gives the event up");
+      logFailure(this.#log.error, this.#owner, frame, toError(thrown), "retry failed, which gives the event up");
     }
     this.#failingSince ??= this.#clock.monotonic();
     if (delay === false || isFinal) {
@@ -87,7 +87,7 @@ export class Retries {
       return false;
     }
     // An outage fails every connection again and again, so only an event's first failure is logged.
-    if (isFirst) logFailure(this.#log.warn, protocolName, frame, error, "a callback failed, and will be tried again");
+    if (isFirst) logFailure(this.#log.warn, this.#owner, frame, error, "a callback failed, and will be tried again");
     this.wait(Math.min(delay, LONGEST_TIMER_MS));
     return true;
   }

@@ -1,27 +1,37 @@
-const STEP_MS = 100;
-/** A deferred run is counted until a little after it is due, when it will have been taken again. */
-const LATE_MS = 300;
+import { within } from "@halfsync/host/clock";
+import type { Deferred } from "../thread-messages.ts";
+
+/** A count waits no longer than this for the broker. */
+const CHECK_MS = 200;
+/** Even if nobody asks for the count, runs that no longer wait are forgotten this often. */
+const PRUNE_MS = 5000;
+
+interface Entry {
+  runs: number;
+  dueAt: number;
+  isWaiting: (() => Promise<boolean>) | undefined;
+}
 
 /** Counts the runs that failed in this process, and now wait in the broker for their retry. */
 export class DeferredRuns {
-  /** By the step of time in which they stop counting. */
-  readonly #byEnd = new Map<number, number>();
-  #prunedAt = 0;
+  readonly #entries = new Set<Entry>();
+  #prunedAt = performance.now();
 
-  get count(): number {
-    this.#prune();
-    return this.#byEnd.values().reduce((sum, runs) => sum + runs, 0);
+  /** The runs count until they are due, and after that for as long as `isWaiting` says that no worker has taken them. */
+  add({ runs, waitMs }: Deferred, isWaiting?: Entry["isWaiting"]): void {
+    const now = performance.now();
+    if (now - this.#prunedAt >= PRUNE_MS) void this.#prune();
+    this.#entries.add({ runs, dueAt: now + waitMs, isWaiting });
   }
 
-  add(runs: number, delayMs: number): void {
-    this.#prune();
-    const end = Math.ceil((performance.now() + delayMs + LATE_MS) / STEP_MS);
-    this.#byEnd.set(end, (this.#byEnd.get(end) ?? 0) + runs);
+  async count(): Promise<number> {
+    if (this.#entries.size > 0) await within(CHECK_MS, this.#prune());
+    return this.#entries.values().reduce((sum, { runs }) => sum + runs, 0);
   }
 
-  #prune(): void {
-    const now = Math.floor(performance.now() / STEP_MS);
-    if (now !== this.#prunedAt) for (const end of this.#byEnd.keys()) if (end <= now) this.#byEnd.delete(end);
-    this.#prunedAt = now;
+  async #prune(): Promise<void> {
+    this.#prunedAt = performance.now();
+    const due = [...this.#entries].filter(({ dueAt }) => dueAt <= this.#prunedAt);
+    await Promise.all(due.map(async (entry) => (await entry.isWaiting?.()) || this.#entries.delete(entry)));
   }
 }

@@ -92,24 +92,25 @@ export class Runner implements Service {
     this.stats.expose(metrics);
     metrics.readApp = async () => (await this.#thread?.appMetrics?.fetch()) ?? [];
     metrics.gauge("runs_in_progress", "Runs that this process has taken and not finished.", [], () => this.runs);
-    metrics.gauge("runs_backing_off", "Runs that are waiting to retry.", [], () => this.activity().backingOff);
+    metrics.gauge("runs_backing_off", "Runs that are waiting to retry.", [], () => this.#backingOff());
     metrics.gauge("callback_blocked_seconds", "Time since the callback thread's loop last turned, or 0.", [], () => {
-      return this.activity().blockedMs / 1000;
+      return this.#blockedMs / 1000;
     });
   }
 
   /** Its part of the process's summary. */
-  activity() {
+  async activity() {
     const { stats } = this;
-    const threads = [...this.#threads];
+    const [backingOff, actorEventsBackingOff] = await Promise.all([this.#backingOff(), stats.deferredOfActors.count()]);
     return {
       protocols: this.#protocols,
       actorProtocols: this.#protocols.filter((name) => this.#queues.includes(actorQueue(name))),
       taskProtocols: this.#protocols.filter((name) => this.#queues.includes(taskQueue(name))),
       fingerprints: this.#thread?.fingerprints ?? {},
       runs: this.runs,
-      backingOff: threads.reduce((sum, thread) => sum + thread.backingOff, stats.deferred.count),
-      blockedMs: Math.max(0, ...threads.map((thread) => thread.blockedMs)),
+      backingOff,
+      actorEventsBackingOff,
+      blockedMs: this.#blockedMs,
       threadDeaths: stats.threadsReplaced,
       totals: {
         handled: stats.total("frames") + stats.total("actorEvents"),
@@ -194,6 +195,15 @@ export class Runner implements Service {
     this.#thread = thread;
     for (const protocol of protocols) this.stats.count(protocol, emptyCounts());
     this.#notify();
+  }
+
+  async #backingOff(): Promise<number> {
+    const deferred = await this.stats.deferred.count();
+    return this.#threads.values().reduce((sum, thread) => sum + thread.backingOff, deferred);
+  }
+
+  get #blockedMs(): number {
+    return Math.max(0, ...this.#threads.values().map((thread) => thread.blockedMs));
   }
 
   get #wantedAhead(): number {

@@ -11,6 +11,7 @@ export class RunnerStats {
   leasesLost = 0;
   threadsReplaced = 0;
   readonly deferred = new DeferredRuns();
+  readonly deferredOfActors = new DeferredRuns();
   /** By protocol; completions are under the empty name. */
   readonly #counts = new Map<string, CommitCounts>();
 

@@ -88,7 +88,7 @@ export class ThreadJobs {
     return Promise.all(this.#writes);
   }
 
-  async #commit({ job: id, protocol, commit, counts, deferredRuns }: JobCommit): Promise<void> {
+  async #commit({ job: id, protocol, commit, counts, deferred = [] }: JobCommit): Promise<void> {
     const job = commit.isLast ? this.#remove(id) : this.byId.get(id);
     if (!job) return;
     const [source, bytes] = [sourceOf(job), sizeOfCommit(commit)];
@@ -101,7 +101,10 @@ export class ThreadJobs {
     if (commit.isLarge) this.#onChange();
     if (!isApplied) return;
     this.#stats.count(protocol, counts);
-    if (commit.deferral) this.#stats.deferred.add(deferredRuns, commit.deferral.delayMs);
+    for (const runs of deferred) {
+      if (commit.deferral) this.#stats.deferred.add(runs, job.watchDeferral?.());
+      else this.#stats.deferredOfActors.add(runs);
+    }
     if (!commit.isLast) this.#post({ type: "committed", job: id });
   }
 

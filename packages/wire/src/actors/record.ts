@@ -8,6 +8,9 @@ export interface Retry {
   /** When this was written, and how long it then was until the next attempt. */
   at: number;
   waitMs: number;
+  /** The callback that failed, and the start of its error's message, for operators. */
+  callback: string;
+  error: string;
 }
 
 export interface Timer {

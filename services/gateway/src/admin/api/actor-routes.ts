@@ -1,15 +1,7 @@
-import type { App } from "@halfsync/app";
+import { type App, encodeDelivery } from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import type { Broker } from "@halfsync/broker";
-import {
-  type ActorAddress,
-  type BrokerClient,
-  encodeDelivery,
-  eraseActor,
-  inspectActor,
-  jsonable,
-  postEvent,
-} from "@halfsync/client";
+import { type ActorAddress, type BrokerClient, eraseActor, inspectActor, jsonable, postEvent } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import { checkDelivery, checkName, randomId, traceOfHeaders } from "@halfsync/wire";
 import type { FastifyInstance, FastifyRequest } from "fastify";

@@ -100,9 +100,11 @@ export const ACTOR = {
         expiresAt: { anyOf: orNever(time("When it expires")) },
         timesSent: count("How often it has been sent."),
       }),
-      inboxBytes: count("The size of the posts that wait."),
+      inboxBytes: count("The size of the posts, deliveries and cancels that wait for a worker."),
       retrying: each("A source whose next event has failed.", {
         source: text("The connection, timer, actor, client or request that the event came from."),
+        callback: text("The callback that failed."),
+        error: text("The first 200 characters of its error's message."),
         attempts: count("How often it has failed."),
         nextAt: time("When it is tried again"),
       }),

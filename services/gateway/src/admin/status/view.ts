@@ -13,6 +13,7 @@ import {
   memoryUse,
   type QueueStatus,
   queueLabel,
+  retryingIn,
   type Status,
   takersOf,
 } from "@halfsync/status";
@@ -166,7 +167,7 @@ function memberRow(member: Member, status: Status) {
   const { text, isTrouble } = conditionOf(member, status);
   const holds = member.fills.length > 0 ? [counted(member.connections, "connection")] : [];
   if (member.takes.length > 0) holds.push(counted(member.runs, "run"));
-  if (member.backingOff > 0) holds.push(`${figure(member.backingOff)} retrying`);
+  if (retryingIn(member) > 0) holds.push(`${figure(retryingIn(member))} retrying`);
   const rate = role === "gateway" ? perSecond.received : perSecond.handled + perSecond.completions;
   const isHolder = [status.leader.holder, status.completer.holder].includes(member.id);
   const figures = [isSilent(member) ? "–" : holds.join(", "), hasLiveRate(member) ? figure(rate) : "–"];
