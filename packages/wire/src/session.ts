@@ -18,7 +18,7 @@ export interface Peer {
  */
 const PHASES = ["new", "open", "closing", "failed", "refused", "closed"] as const;
 /** The bits that say which optional fields follow. */
-const HAS = { deletedKeys: 1, waitsFor: 2, attachment: 4, tasks: 8 };
+const HAS = { deletedKeys: 1, waitsFor: 2, attachment: 4, tasks: 8, lateBytes: 16 };
 const TRANSPORT_NAMES = Object.keys(TRANSPORTS);
 
 /** All that a worker must know of a connection. It travels with each run, so the hot path reads nothing from Redis. */
@@ -38,6 +38,8 @@ export interface Session {
   state: Buffer;
   /** The number of the first event behind the last of the `cuts`. */
   cutAt?: number;
+  /** The frame before that cut ended with half a terminator, such as the CR of a CRLF. Any of these would be its rest. */
+  lateBytes?: Buffer | undefined;
   /** The connection has `failed` on a frame that cannot be decoded. */
   isUndecodable?: boolean;
   /** The keys of `state()` that the app has deleted, and that must not come back as defaults. */
@@ -78,7 +80,7 @@ export function isOwedClose({ phase, attachment, tasks }: Session): boolean {
 }
 
 export function encodeSession(session: Session): Buffer {
-  const { cutAt = 0, isUndecodable = false, deletedKeys = [], waitsFor = "", attachment, tasks } = session;
+  const { cutAt = 0, isUndecodable = false, deletedKeys = [], waitsFor = "", attachment, tasks, lateBytes } = session;
   const writer = new Writer()
     .uint(PHASES.indexOf(session.phase))
     .uint(TRANSPORT_NAMES.indexOf(session.transport))
@@ -92,11 +94,13 @@ export function encodeSession(session: Session): Buffer {
     (deletedKeys.length > 0 ? HAS.deletedKeys : 0) |
     (waitsFor ? HAS.waitsFor : 0) |
     (attachment ? HAS.attachment : 0) |
-    (tasks ? HAS.tasks : 0);
+    (tasks ? HAS.tasks : 0) |
+    (lateBytes ? HAS.lateBytes : 0);
   if (cutAt > 0 || isUndecodable || present > 0) writer.uint(cutAt).uint(Number(isUndecodable)).uint(present);
   if (present & HAS.deletedKeys) writer.strings(deletedKeys);
   if (waitsFor) writer.string(waitsFor);
   if (tasks) writer.string(JSON.stringify(tasks));
+  if (lateBytes) writer.bytes(lateBytes);
   if (attachment) {
     writer.string(attachment.actor).float(attachment.at).uint(Number(attachment.isExclusive)).float(attachment.epoch);
   }
@@ -122,6 +126,7 @@ export function decodeSession(blob: Buffer): Session {
   if (present & HAS.deletedKeys) session.deletedKeys = reader.strings();
   if (present & HAS.waitsFor) session.waitsFor = reader.string();
   if (present & HAS.tasks) session.tasks = JSON.parse(reader.string());
+  if (present & HAS.lateBytes) session.lateBytes = reader.bytes();
   if (!(present & HAS.attachment)) return session;
   session.attachment = {
     actor: reader.string(),

@@ -43,7 +43,7 @@ export function finalRun(connection: number, record?: Buffer | null, leftover?: 
  * that lay behind the switch goes on unsplit, and the worker splits it. `inFlight` is that run's events.
  */
 function afterCuts(left: Run, inFlight: Run | undefined, session: Buffer): Run {
-  const [before, { cuts, cutAt, mode, transport }] = [decodeSession(left.session), decodeSession(session)];
+  const [before, { cuts, cutAt, lateBytes, mode, transport }] = [decodeSession(left.session), decodeSession(session)];
   if (cuts === before.cuts) return left;
   // A cut that was not a switch was the start of TLS, which voids the plaintext behind it.
   const couldStartTls = (JSON.parse(before.peer) as Peer).canStartTls;
@@ -54,6 +54,15 @@ function afterCuts(left: Run, inFlight: Run | undefined, session: Buffer): Run {
     ...(inFlight && cutAt ? segmentsAfter(inFlight.segments, cutAt - inFlight.first) : []),
     ...left.segments,
   ];
-  const unsplit = (segment: Segment) => (segment.kind === "frame" ? { ...segment, bounds: [] } : segment);
-  return { ...left, first, segments: TRANSPORTS[transport].carriesMessages ? behind : behind.map(unsplit) };
+  return { ...left, first, segments: TRANSPORTS[transport].carriesMessages ? behind : unsplit(behind, lateBytes) };
+}
+
+/** Takes the frames' bounds away, and the first byte too if it only completes the terminator of the frame before. */
+function unsplit(segments: Segment[], lateBytes: Buffer | undefined): Segment[] {
+  const first = segments.find(({ kind, bytes }) => kind === "frame" && bytes.length > 0);
+  return segments.map((segment) => {
+    if (segment.kind !== "frame") return segment;
+    const isLate = segment === first && lateBytes?.includes(segment.bytes[0] as number);
+    return { ...segment, bytes: segment.bytes.subarray(isLate ? 1 : 0), bounds: [] };
+  });
 }

@@ -6,6 +6,8 @@ import { Cursor } from "./cursor.ts";
 import { splitAgain } from "./resplit.ts";
 import type { OpenSession } from "./session.ts";
 
+const EVERY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
+
 /** What a position needs to know of its run. */
 interface Reading {
   protocol: Protocol;
@@ -98,14 +100,19 @@ export class Position {
     }
     const [cursor, cutBy] = [this.#cursor, this.#cutBy];
     const behindCut = cutBy && this.#reading.isFinal ? segmentsAfter(cursor.rest, count) : undefined;
-    const isLateByte = behindCut && this.#lateByteTest(count);
+    const isLateByte = cutBy && this.#lateByteTest(count);
     cursor.skip(count);
     this.reached += count;
     // After a cut, the events that follow are the gateway's again, if there still is one.
     this.isAtEnd = cursor.isAtEnd || (cutBy !== undefined && !behindCut);
     if (!cutBy) return false;
     this.#cutBy = undefined;
-    this.#reading.session.update({ cutAt: this.reached });
+    // If the gateway stops before it sees this cut, the reaper needs these, and has no codec to ask.
+    const lateBytes = isLateByte && EVERY_BYTE.filter(isLateByte);
+    this.#reading.session.update({
+      cutAt: this.reached,
+      lateBytes: lateBytes?.length ? Buffer.from(lateBytes) : undefined,
+    });
     if (behindCut && !this.isAtEnd) {
       this.#enterMode();
       this.#splitAgain(cutBy === "tls" ? behindCut.slice(-1) : behindCut, isLateByte);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fixedSize, lines } from "@halfsync/codecs";
-import { eventSegment } from "@halfsync/wire";
+import { decodeRecord, decodeSession, eventSegment } from "@halfsync/wire";
 import { deferred, ExecutorRig, jobOf } from "../../../../tests/harness/executor-rig.ts";
 import { frameSegment } from "../../../../tests/harness/segments.ts";
 
@@ -79,4 +79,13 @@ test("in a final run, the LF of a CRLF that was cut is no part of the next mode,
     rig.messages.filter(({ type }) => type === "log"),
     [{ fields: { peer: "127.0.0.1:1", bytes: 2 } }],
   );
+});
+
+test("a switch records which bytes would complete its frame's terminator, for the reaper", async (t) => {
+  const lateBytesAfter = async (frame) => {
+    const rig = new ExecutorRig(t, { ...protocol(), codec: lines({ end: "any" }) });
+    const [[, record]] = (await rig.run(jobOf([frameSegment([frame])]))).records;
+    return decodeSession(decodeRecord(Buffer.from(record)).session).lateBytes?.toString();
+  };
+  assert.deepEqual([await lateBytesAfter("switch\r"), await lateBytesAfter("switch\r\n")], ["\0\n", undefined]);
 });
