@@ -19,6 +19,7 @@ import { OpenState } from "./state.ts";
 import { StateAccount } from "./state-account.ts";
 
 const NO_KEYS: readonly string[] = [];
+const DIRECTORY_ENTRY_BYTES = 64;
 
 /** A session while its run is on this thread. */
 export class OpenSession {
@@ -47,12 +48,7 @@ export class OpenSession {
     this.reported = given;
     this.#owner = owner;
     this.fields = decodeSession(bytes);
-    this.account = new StateAccount(
-      batch.room,
-      batch.header.protocol,
-      isOwedClose(this.fields) ? bytes.length : 0,
-      hasEnded,
-    );
+    this.account = new StateAccount(batch.room, batch.header.protocol, this.#storedBytes, hasEnded);
     this.#maker = batch.protocol;
   }
 
@@ -84,7 +80,7 @@ export class OpenSession {
     const state = this.#state;
     const walk = state?.stage();
     if (state && walk) {
-      const others = bytes.length - this.fields.state.length;
+      const others = bytes.length + this.#directoryBytes - this.fields.state.length;
       if (willBeStored)
         account.reserve(others + walk.leastBytes, others + walk.bytes, () => others + state.encodeStaged().length);
       state.keep();
@@ -116,7 +112,7 @@ export class OpenSession {
   /** Says that `bytes` is being committed. Returns by how much the stored session grows. */
   noteStored(): number {
     this.unreportedBytes = 0;
-    return this.account.noteStored(isOwedClose(this.fields) ? this.bytes.length : 0);
+    return this.account.noteStored(this.#storedBytes);
   }
 
   /** The connection has had its close, so its state need not go back to the gateway. */
@@ -142,5 +138,15 @@ export class OpenSession {
     if (this.#hasChanged) this.bytes = encodeSession(this.fields);
     this.#hasChanged = false;
     return this.bytes;
+  }
+
+  get #storedBytes(): number {
+    return isOwedClose(this.fields) ? this.bytes.length + this.#directoryBytes : 0;
+  }
+
+  /** The directory has a user's name twice for each gateway. That is counted for each connection, which is never too little. */
+  get #directoryBytes(): number {
+    const { user } = this.fields;
+    return user === "" ? 0 : 2 * (DIRECTORY_ENTRY_BYTES + Buffer.byteLength(user));
   }
 }

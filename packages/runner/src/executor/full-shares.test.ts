@@ -85,3 +85,10 @@ test("a connection that has ended may grow its state past a full share, since it
   await rig.run({ ...jobOf(["ended"], ["open"]), notes }, usageWithFull("state"));
   assert.deepEqual([rig.repliesTo(1), rig.repliesTo(2)], [["ended"], []]);
 });
+
+test("a user's entries in the directory count as state", async (t) => {
+  const growthAfter = async (onFrame) => (await new ExecutorRig(t, { onFrame }).run(jobOf(["line"]))).growth[0].bytes;
+  const name = "n".repeat(1000);
+  const bytes = await growthAfter((conn) => conn.bind(name));
+  assert.ok(bytes > 3 * name.length && bytes < 3.5 * name.length, `${bytes} bytes`);
+});
