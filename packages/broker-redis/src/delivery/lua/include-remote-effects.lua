@@ -1,5 +1,6 @@
 --- @include delivery/streams
 --- @include delivery/receipts
+--- @include users/routes
 
 -- Gives each gateway that is not in the set `homes` an entry of only the pieces that concern it.
 local function deliverPieces(entry, pieces, homes)

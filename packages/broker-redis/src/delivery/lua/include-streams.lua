@@ -23,7 +23,16 @@ local function liveGatewaysOf(audience)
   return gateways
 end
 
---- @include users/routes
+-- What `resolve` in users/routes last found, which holds until a bind.
+local resolvedRoutes
+
+-- As `liveGatewaysOf`, for an audience that may end in '@' and routes.
+local function gatewaysConcerned(audience)
+  local mark = string.find(audience, '@', 1, true)
+  if not mark then return liveGatewaysOf(audience) end
+  --- @include users/routes
+  return distinctGatewaysOf(string.sub(audience, 1, mark - 1) .. table.concat(resolve(string.sub(audience, mark + 1)).gateways, ','))
+end
 
 -- A gateway's stream has a receive window, as in TCP: 'written' counts the bytes so far, and the gateway says up to
 -- which count it takes 'small' and 'large' writes. Returns what keeps a write waiting: a gateway, 'memory' or nothing.

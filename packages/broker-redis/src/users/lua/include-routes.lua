@@ -1,8 +1,6 @@
 --- @include users/directory
 
 -- Routes are JSON. For each piece of an entry they have a list: where it ends, an audience, and then any users.
--- This is what `resolve` last found, which holds until a bind.
-local resolved
 
 -- The live gateways of an audience that may name one twice.
 local function distinctGatewaysOf(audience)
@@ -26,7 +24,7 @@ end
 
 -- Gives all the `gateways` concerned, and the `pieces` with the `gateways` of each. With one gateway there are no pieces.
 local function resolve(routes)
-  if resolved then return resolved end
+  if resolvedRoutes then return resolvedRoutes end
   if call('ZCARD', liveGateways) <= 1 then return { gateways = liveGatewaysOf('*') } end
   local pieces, users = cjson.decode(routes), {}
   for _, piece in ipairs(pieces) do
@@ -48,8 +46,8 @@ local function resolve(routes)
     end
     piece.gateways = byAudience[audience]
   end
-  resolved = { pieces = pieces, gateways = distinctGatewaysOf(table.concat(audiences, ',')) }
-  return resolved
+  resolvedRoutes = { pieces = pieces, gateways = distinctGatewaysOf(table.concat(audiences, ',')) }
+  return resolvedRoutes
 end
 
 -- Reads a list of (gateway, user). Their entries must have been delivered. A gateway of release 0.1.0 would never remove a user.
@@ -58,13 +56,6 @@ local function recordBinds()
     local gateway, user = arg(), arg()
     local window = call('HMGET', gatewayKey(gateway, 'window'), 'written', 'listsUsers')
     if window[2] and liveGatewaysOf(gateway)[1] then addUser(gateway, user, window[1] or '0') end
-    resolved = nil
+    resolvedRoutes = nil
   end
-end
-
--- As `liveGatewaysOf`, for an audience that may end in '@' and routes.
-local function gatewaysConcerned(audience)
-  local mark = string.find(audience, '@', 1, true)
-  if not mark then return liveGatewaysOf(audience) end
-  return distinctGatewaysOf(string.sub(audience, 1, mark - 1) .. table.concat(resolve(string.sub(audience, mark + 1)).gateways, ','))
 end
