@@ -140,6 +140,8 @@ export interface Lease {
   readonly isHeld: boolean;
   /** Renews the lease if that is due, and says whether it is still held. Call it at least twice a second. */
   keep(): Promise<boolean>;
+  /** A poll that `handsOver` has released it, so `release` has nothing left to do. */
+  onReleased?(): void;
   /** Wakes one waiter. It does nothing if the lock has passed to another. */
   release(): Promise<void>;
 }

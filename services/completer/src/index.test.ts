@@ -11,7 +11,7 @@ test("a completer that has lost its lock commits nothing, though its job's own l
   const runner = {
     room: async () => lease.isHeld,
     finish: async () => {},
-    start(job) {
+    startNow(job) {
       lease.isHeld = false;
       committing = job.commit({});
     },

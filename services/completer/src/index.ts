@@ -24,7 +24,7 @@ export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Bro
     const keeper = setInterval(async () => (await held.keep()) || runner.handBack(COMPLETION_QUEUE), KEEP_MS);
     while ((await runner.room("completions")) && held.isHeld) {
       const jobs = await poller.take([COMPLETION_QUEUE], { lease: held });
-      for (const job of jobs) runner.start(fenced(job, held));
+      for (const job of jobs) runner.startNow(fenced(job, held));
     }
     await runner.finish(COMPLETION_QUEUE);
     clearInterval(keeper);

@@ -33,9 +33,9 @@ function start(t, { members, queues = [], take = () => [] }) {
     room: async () => !stop.signal.aborted,
     hasRoom: () => true,
     nextPoll: () => ({ input: [OWN], hasRoomForCompletions: true, isQuietOnly: false, ahead: 0 }),
-    run() {},
+    acceptPolled() {},
     queues: [OWN],
-    stats: { deferred: { count: 0 } },
+    stats: { deferred: { count: async () => 0 } },
   };
   const { done } = startMember({ stopping: stop.signal }, broker, runner);
   t.after(() => {

@@ -34,7 +34,7 @@ export function startMember(host: Pick<Host, "stopping">, broker: Broker, runner
       member.promotions++;
       const jobs = await timed("leader", lead(leadership));
       const promoted = leadership.release();
-      runner.run(jobs);
+      runner.acceptPolled(jobs);
       await promoted;
     }
   }

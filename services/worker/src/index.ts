@@ -9,7 +9,7 @@ export function startWorker(broker: Broker, runner: Runner): Service {
   async function work(): Promise<void> {
     while (await runner.room("input")) {
       const poll = runner.nextPoll();
-      runner.run(await poller.take(poll.input, poll));
+      runner.acceptPolled(await poller.take(poll.input, poll));
     }
   }
 

@@ -47,7 +47,7 @@ export class RedisLock implements Lock {
   }
 }
 
-export class RedisLease implements Lease {
+class RedisLease implements Lease {
   readonly lock: string;
   readonly token: string;
   readonly #connection: RedisConnection;
@@ -79,7 +79,6 @@ export class RedisLease implements Lease {
     return this.isHeld;
   }
 
-  /** Another script has released the lock. */
   onReleased(): void {
     this.#askedAt = -Infinity;
     this.#isReleased = true;

@@ -3,7 +3,6 @@ import { sleep } from "@halfsync/host/clock";
 import { randomId } from "@halfsync/wire";
 import { RedisClock } from "../actors/redis-clock.ts";
 import type { RedisConnection } from "../connection/connection.ts";
-import type { RedisLease } from "../lock/lock.ts";
 import type { RecoveryLoop } from "../recovery/recovery-loop.ts";
 import { needsBases, SessionBases } from "../sessions/bases.ts";
 import { type JobServices, RedisJob } from "./job.ts";
@@ -65,7 +64,7 @@ export class RedisPoller implements Poller {
         : connection.script<Taken>("queue/take", args));
       if (taken === 1) await sleep(STEP_ASIDE_MS);
       if (typeof taken === "number") return [];
-      if (releases) (lease as RedisLease).onReleased();
+      if (releases) lease?.onReleased?.();
       return this.#open(token, askedAt, taken);
     };
 

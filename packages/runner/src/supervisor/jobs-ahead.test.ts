@@ -43,16 +43,16 @@ async function start(t) {
 test("a busy worker takes nothing ahead from a near broker, or from a queue that is empty", async (t) => {
   for (const nextJobMs of [0, 0.2]) {
     const { runner, job } = await start(t);
-    runner.run([job("a", nextJobMs)]);
+    runner.acceptPolled([job("a", nextJobMs)]);
     assert.equal(runner.hasRoom(), false);
   }
 });
 
 test("a busy worker takes jobs ahead from a distant broker, and starts those jobs one by one, the quiet ones first", async (t) => {
   const { runner, job, seen, catchUp } = await start(t);
-  runner.run([job("a", 10)]);
+  runner.acceptPolled([job("a", 10)]);
   assert.deepEqual([runner.hasRoom(), runner.nextPoll().ahead], [true, 3]);
-  runner.run([job("b", 10), job("quiet", 10, false), job("c", 10)]);
+  runner.acceptPolled([job("b", 10), job("quiet", 10, false), job("c", 10)]);
   assert.deepEqual([runner.hasRoom(), seen.started], [false, ["a"]]);
   catchUp();
   assert.deepEqual(seen.started, ["a", "quiet"]);
@@ -60,16 +60,16 @@ test("a busy worker takes jobs ahead from a distant broker, and starts those job
 
 test("jobs behind a callback that blocks go back to the broker", async (t) => {
   const { runner, job, seen } = await start(t);
-  runner.run([job("blocks", 10)]);
-  runner.run([job("b", 10), job("c", 10)]);
+  runner.acceptPolled([job("blocks", 10)]);
+  runner.acceptPolled([job("b", 10), job("c", 10)]);
   await until("both are handed back", () => seen.handedBack.length === 2);
   assert.deepEqual([seen, runner.hasRoom()], [{ started: ["blocks"], handedBack: ["b", "c"] }, false]);
 });
 
 test("a worker that stops hands back at once the jobs that it has not begun", async (t) => {
   const { runner, job, seen, stop } = await start(t);
-  runner.run([job("a", 10)]);
-  runner.run([job("b", 10)]);
+  runner.acceptPolled([job("a", 10)]);
+  runner.acceptPolled([job("b", 10)]);
   stop.abort();
   assert.deepEqual(seen.handedBack, ["b"]);
 });

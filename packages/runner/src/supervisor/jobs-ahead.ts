@@ -64,8 +64,10 @@ export class JobsAhead {
   }
 
   #remove(isChosen: (job: Job, staleAt: number) => boolean): Job[] {
-    const chosen = this.#waiting.filter(({ job, staleAt }) => isChosen(job, staleAt));
-    this.#waiting = this.#waiting.filter((each) => !chosen.includes(each));
+    const { chosen = [], kept = [] } = Object.groupBy(this.#waiting, ({ job, staleAt }) =>
+      isChosen(job, staleAt) ? "chosen" : "kept",
+    );
+    this.#waiting = kept;
     return chosen.map(({ job }) => job);
   }
 }

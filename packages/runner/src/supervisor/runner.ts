@@ -139,18 +139,18 @@ export class Runner implements Service {
   }
 
   /** Starts what a poll has brought, at once or as soon as the thread is free. A task's signals cannot wait. */
-  run(jobs: Job[]): void {
+  acceptPolled(jobs: Job[]): void {
     const mayWait = this.#ahead.isActive;
     this.#ahead.onPolled(jobs.at(-1));
     for (const job of jobs) {
       if (mayWait && !isTaskQueue(job.data.queue)) this.#ahead.add(job);
-      else this.start(job);
+      else this.startNow(job);
     }
     this.#moveAhead();
   }
 
   /** Starts a job without waiting for it. One that came as the thread was ending is handed back instead. */
-  start(job: Job): void {
+  startNow(job: Job): void {
     if (!this.#thread?.accept(job)) this.#giveBack(job);
   }
 
@@ -216,7 +216,7 @@ export class Runner implements Service {
     if (this.#ahead.isEmpty) return;
     const demand = this.#thread?.demand ?? "none";
     const job = demand === "none" ? undefined : this.#ahead.next(demand === "quiet");
-    if (job) this.start(job);
+    if (job) this.startNow(job);
     for (const stale of this.#ahead.removeStale(!this.#thread?.isRunning)) this.#giveBack(stale);
   }
 

@@ -12,7 +12,7 @@ const SPACING_MS = 7;
 
 /**
  * Decides whether a small batch should wait for others to join it, since a job costs as much as a hundred frames.
- * An idle gateway sends at once. Otherwise a batch waits, for a few milliseconds at most:
+ * An idle gateway sends at once. Otherwise a batch waits, for at most the times above:
  *
  * - for the answer to the one before, as in Nagle's algorithm, or busy workers would be sent small batches for ever;
  * - for connections that were just answered and came straight back the last time, so that they travel together;
@@ -20,14 +20,13 @@ const SPACING_MS = 7;
  */
 export class BatchTiming {
   readonly #onDue: () => void;
-  readonly #holdTimer = setTimeout(() => this.#isBehind || this.#endHold(), HOLD_MS).unref();
-  readonly #behindTimer = setTimeout(() => this.#isBehind && this.#endHold(), BEHIND_HOLD_MS).unref();
+  readonly #holdTimer = setTimeout(() => this.#hold !== "long" && this.#endHold(), HOLD_MS).unref();
+  readonly #behindTimer = setTimeout(() => this.#hold === "long" && this.#endHold(), BEHIND_HOLD_MS).unref();
   #spacingTimer: NodeJS.Timeout | undefined;
-  /** The last batch sent, until there is a commit for it. */
-  #awaited = 0;
-  /** The same, until there is a commit for it however long that takes. */
-  #lastAwaited = 0;
-  #isBehind = false;
+  /** The last batch sent, until there is a commit for it; and for how long the next waits for that. */
+  #unanswered = 0;
+  #hold: "none" | "short" | "long" = "none";
+  /** How many connections are about to send again. */
   #expected = 0;
   #hasConversation = false;
   #sentAt = -Infinity;
@@ -38,7 +37,7 @@ export class BatchTiming {
   }
 
   holds(waiting: number, now: number): boolean {
-    if (this.#awaited !== 0) return true;
+    if (this.#hold !== "none") return true;
     if (waiting >= ENOUGH_CONNECTIONS) return false;
     if (this.#expected > 0) return true;
     const leftMs = this.#sentAt + SPACING_MS - now;
@@ -57,8 +56,8 @@ export class BatchTiming {
 
   /** The next batch waits for the answer to `awaited`, unless that is 0. */
   onSent(awaited: number, isAllSent: boolean, now: number): void {
-    this.#awaited = this.#lastAwaited = awaited;
-    this.#isBehind = false;
+    this.#unanswered = awaited;
+    this.#hold = awaited === 0 ? "none" : "short";
     this.#expected = 0;
     this.#hasConversation = !isAllSent;
     this.#sentAt = now;
@@ -69,16 +68,15 @@ export class BatchTiming {
 
   /** The broker says that the last batch did not find a worker free. */
   onQueuedBehind(): void {
-    if (this.#lastAwaited === 0) return;
-    this.#awaited = this.#lastAwaited;
-    this.#isBehind = true;
+    if (this.#unanswered === 0) return;
+    this.#hold = "long";
     this.#behindTimer.refresh();
   }
 
   onAnswered(batch: number): void {
-    if (batch === 0 || batch !== this.#lastAwaited) return;
-    this.#awaited = this.#lastAwaited = 0;
-    this.#isBehind = false;
+    if (batch === 0 || batch !== this.#unanswered) return;
+    this.#unanswered = 0;
+    this.#hold = "none";
     if (this.#expected > 0) this.#holdTimer.refresh();
     this.#onDue();
   }
@@ -86,13 +84,13 @@ export class BatchTiming {
   /** The run of a connection that may send more has finished. */
   onFinished(run: InFlightRun, now: number): void {
     run.finishedAt = now;
-    if (run.isPrompt && this.#expected++ === 0 && this.#awaited === 0) this.#holdTimer.refresh();
+    if (run.isPrompt && this.#expected++ === 0 && this.#hold === "none") this.#holdTimer.refresh();
   }
 
   #endHold(): void {
-    this.#isBehind = false;
-    if (this.#awaited === 0 && this.#expected === 0) return;
-    this.#awaited = this.#expected = 0;
+    if (this.#hold === "none" && this.#expected === 0) return;
+    this.#hold = "none";
+    this.#expected = 0;
     this.#onDue();
   }
 
