@@ -23,6 +23,7 @@ import { InputLimit } from "./flow-control/input-limit.ts";
 import { OutputLimit } from "./flow-control/output-limit.ts";
 import { Resumes } from "./history/resumes.ts";
 import { Batcher } from "./scheduling/batcher.ts";
+import { FanOut } from "./scheduling/fan-out.ts";
 import type { GatewayStats } from "./stats.ts";
 
 const SWEEP_MS = 50;
@@ -59,6 +60,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
   readonly outputLimit: OutputLimit;
   readonly membership: Membership;
   readonly receipts: Receipts;
+  readonly fanOut = new FanOut();
   readonly batcher: Batcher;
   readonly resumes: Resumes;
   readonly tasks: Tasks;
@@ -93,7 +95,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.id = this.port.id;
     this.membership = new Membership(this.port, this.connections);
     this.receipts = new Receipts(this.port);
-    this.batcher = new Batcher(this.port, served, clock, () => this.#endTurnSoon());
+    this.batcher = new Batcher(this.port, served, clock, this.fanOut, () => this.#endTurnSoon());
     this.resumes = new Resumes(this.port.history, this.outputLimit, options.maxBufferedBytes, () =>
       this.#endTurnSoon(),
     );

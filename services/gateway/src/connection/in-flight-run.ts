@@ -15,6 +15,7 @@ export class InFlightRun {
   #window = FIRST_WINDOW;
   #events = 0;
   #replyBytes = 0;
+  #recipients = 0;
 
   /** The number of the batch that has the run, or 0. */
   get batch(): number {
@@ -40,6 +41,11 @@ export class InFlightRun {
     return this.#replyBytes;
   }
 
+  /** The most recipients that one of the run's messages had on this gateway. */
+  get recipients(): number {
+    return this.#recipients;
+  }
+
   /** The connection is in line for a batch. */
   wait(): void {
     this.#isWaiting = true;
@@ -56,7 +62,7 @@ export class InFlightRun {
     this.#end = first + events;
     this.#isCut = false;
     this.#events = events;
-    this.#replyBytes = 0;
+    this.#replyBytes = this.#recipients = 0;
   }
 
   /** A switch of mode or to TLS has voided the run's events from this number on, though the run may not be finished. */
@@ -65,13 +71,17 @@ export class InFlightRun {
     this.#end = Math.min(this.#end, end);
   }
 
-  countReply(bytes: number): void {
+  countReply(bytes: number, recipients = 1): void {
+    this.#recipients = Math.max(this.#recipients, recipients);
     this.#replyBytes += bytes;
   }
 
-  /** A run that was cut short by a switch of mode was mostly sent in vain, so the window starts again. */
-  finish(reached: number): void {
-    const affordable = Math.ceil((this.#events * REPLY_BYTES) / Math.max(this.#replyBytes, 1));
+  /**
+   * The next run may be at most `factor` times this one. A run that was cut short by a switch of mode was mostly sent in
+   * vain, so the window starts again.
+   */
+  finish(reached: number, factor = Infinity): void {
+    const affordable = Math.ceil(this.#events * Math.min(factor, REPLY_BYTES / Math.max(this.#replyBytes, 1)));
     const opened = Math.max(this.#window, 4 * this.#events);
     this.#window = reached < this.#end || this.#isCut ? FIRST_WINDOW : Math.min(opened, affordable);
     this.#batch = 0;

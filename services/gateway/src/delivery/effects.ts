@@ -1,39 +1,32 @@
 import type { AddressedEffect, Effect, Inquiry, OwnEffect } from "@halfsync/wire";
 import type { Connection } from "../connection/connection.ts";
 import type { Resumes } from "../history/resumes.ts";
+import type { FanOut } from "../scheduling/fan-out.ts";
 import type { EndNotices } from "./end-notices.ts";
 import type { Logins } from "./logins.ts";
 import type { Membership } from "./membership.ts";
 import { PendingReport, type Receipts } from "./receipts.ts";
 import type { Tasks } from "./tasks.ts";
 
+/** The parts of a gateway that effects act on. */
+interface Parts {
+  readonly membership: Membership;
+  readonly receipts: Receipts;
+  readonly resumes: Resumes;
+  readonly tasks: Tasks;
+  readonly endNotices: EndNotices;
+  readonly fanOut: FanOut;
+}
+
 /** Carries out what callbacks and clients outside have asked for. */
 export class EffectApplier {
-  readonly #membership: Membership;
+  readonly #parts: Parts;
   readonly #logins: Logins;
-  readonly #receipts: Receipts;
-  readonly #resumes: Resumes;
-  readonly #tasks: Tasks;
-  readonly #endNotices: EndNotices;
   readonly #onInquiry: (inquiry: Inquiry) => void;
 
-  constructor(
-    {
-      membership,
-      receipts,
-      resumes,
-      tasks,
-      endNotices,
-    }: { membership: Membership; receipts: Receipts; resumes: Resumes; tasks: Tasks; endNotices: EndNotices },
-    logins: Logins,
-    onInquiry: (inquiry: Inquiry) => void,
-  ) {
-    this.#resumes = resumes;
-    this.#tasks = tasks;
-    this.#endNotices = endNotices;
-    this.#membership = membership;
+  constructor(parts: Parts, logins: Logins, onInquiry: (inquiry: Inquiry) => void) {
+    this.#parts = parts;
     this.#logins = logins;
-    this.#receipts = receipts;
     this.#onInquiry = onInquiry;
   }
 
@@ -42,11 +35,12 @@ export class EffectApplier {
     for (const effect of effects) {
       if ("to" in effect) this.#applyAddressed(effect, own);
       else if (own) this.#applyOwn(effect, own);
-      if (effect.op === "bind" && effect.protocol) this.#membership.reportIfAbsent(effect.protocol, effect.user);
+      if (effect.op === "bind" && effect.protocol) this.#parts.membership.reportIfAbsent(effect.protocol, effect.user);
     }
   }
 
   #applyOwn(effect: OwnEffect, connection: Connection): void {
+    const { membership, resumes, tasks, endNotices } = this.#parts;
     switch (effect.op) {
       case "write":
         connection.run.countReply(effect.messages.bytes.length);
@@ -54,29 +48,29 @@ export class EffectApplier {
       case "close":
         return connection.close(effect);
       case "join":
-        if (effect.from) this.#resumes.begin(connection, effect.group, effect.from);
-        return this.#membership.join(connection, effect.group);
+        if (effect.from) resumes.begin(connection, effect.group, effect.from);
+        return membership.join(connection, effect.group);
       case "endGap":
-        return this.#resumes.endGap(connection);
+        return resumes.endGap(connection);
       case "startTask":
-        return this.#tasks.start(connection, effect.name, effect.number);
+        return tasks.start(connection, effect.name, effect.number);
       case "output":
-        return this.#tasks.write(connection, effect);
+        return tasks.write(connection, effect);
       case "cancelTask":
-        return this.#tasks.end(connection, effect.name, "cancelled");
+        return tasks.end(connection, effect.name, "cancelled");
       case "taskEndHandled":
-        return this.#tasks.onEndHandled(connection, effect.number);
+        return tasks.onEndHandled(connection, effect.number);
       case "endTask":
-        return this.#tasks.end(connection, effect.name, effect.outcome, effect);
+        return tasks.end(connection, effect.name, effect.outcome, effect);
       case "leave":
-        return this.#membership.leave(connection, effect.group);
+        return membership.leave(connection, effect.group);
       case "bind":
-        return this.#membership.bind(connection, effect.user, effect.at, effect.isExclusive);
+        return membership.bind(connection, effect.user, effect.at, effect.isExclusive);
       case "route":
         connection.actor = effect.actor;
-        return this.#endNotices.watch(connection);
+        return endNotices.watch(connection);
       case "attach":
-        return this.#membership.attach(connection, effect.actor);
+        return membership.attach(connection, effect.actor);
       case "setTimer":
         return connection.setTimer(effect.name, effect.ms);
       case "clearTimer":
@@ -96,6 +90,7 @@ export class EffectApplier {
   }
 
   #applyAddressed(effect: AddressedEffect, sender: Connection | undefined): void {
+    const { membership, resumes, receipts, fanOut } = this.#parts;
     switch (effect.op) {
       case "list":
       case "say":
@@ -104,17 +99,18 @@ export class EffectApplier {
         return this.#onInquiry(effect);
       case "kick":
         if (effect.login) return this.#logins.evict(effect.to, effect.login);
-        for (const connection of this.#membership.find(effect.to, sender)) connection.kick(effect.reason);
+        for (const connection of membership.find(effect.to, sender)) connection.kick(effect.reason);
         return;
       case "send": {
         const { to, receipt, messages } = effect;
-        if (effect.history) this.#resumes.locator.onKept(to, messages.marks.length);
-        const recipients = this.#membership.find(to, sender);
+        if (effect.history) resumes.locator.onKept(to, messages.marks.length);
+        const recipients = membership.find(to, sender);
         // A gateway that the message does not concern owes no report, and the broker ignores the one that it makes.
         const report = receipt
-          ? new PendingReport(recipients.length, (outcome) => this.#receipts.report(receipt, outcome))
+          ? new PendingReport(recipients.length, (outcome) => receipts.report(receipt, outcome))
           : undefined;
-        sender?.run.countReply(messages.bytes.length);
+        sender?.run.countReply(messages.bytes.length, recipients.length);
+        fanOut.count(recipients.length, messages.bytes.length);
         for (const connection of recipients) connection.send(messages, connection !== sender, report);
       }
     }

@@ -6,6 +6,7 @@ import type { Connection } from "../connection/connection.ts";
 import type { ProtocolState } from "../connection/protocol-state.ts";
 import { BatchSizer } from "./batch-sizer.ts";
 import { BatchTiming } from "./batch-timing.ts";
+import type { FanOut } from "./fan-out.ts";
 import { Gathering } from "./gathering.ts";
 import { RecentService } from "./recent-service.ts";
 import { RunNotes } from "./run-notes.ts";
@@ -48,10 +49,13 @@ interface SentBatch {
   bytes: number;
   /** Among its line's batches. */
   place: number;
+  /** The gateway's total when it was sent. */
+  fanOutBytes: number;
 }
 
 /** Packs every ready connection into batches, the quiet ones apart from backlogs, so that their jobs can pass. */
 export class Batcher {
+  readonly #fanOut: FanOut;
   readonly #port: GatewayPort;
   readonly #lines: Map<ProtocolState, Lines>;
   /** Every line, the quiet ones first. */
@@ -73,7 +77,8 @@ export class Batcher {
   readonly #gatherTimer = setTimeout(() => this.#onCanSend(), GATHER_CHECK_MS).unref();
 
   /** `onCanSend` asks for a call of `flush`. */
-  constructor(port: GatewayPort, protocols: ProtocolState[], clock: Clock, onCanSend: () => void) {
+  constructor(port: GatewayPort, protocols: ProtocolState[], clock: Clock, fanOut: FanOut, onCanSend: () => void) {
+    this.#fanOut = fanOut;
     this.#port = port;
     const bySize = (served: ProtocolState, isForActors: boolean) => {
       const line = (size: Size): Line => ({
@@ -126,7 +131,7 @@ export class Batcher {
   finishRun({ run, phase }: Connection, reached: number, now: number): void {
     const sent = this.#inFlight.get(run.batch);
     if (sent && --sent.unfinished === 0) this.#forget(run.batch, sent);
-    run.finish(reached);
+    run.finish(reached, sent && this.#fanOut.factorFor(run.recipients, sent.fanOutBytes));
     if (phase === "open") this.#timing.onFinished(run, now);
   }
 
@@ -255,6 +260,7 @@ export class Batcher {
       unfinished: connections.length,
       bytes: blob.length,
       place: line.gathering.onSent(line.ready.length === 0),
+      fanOutBytes: this.#fanOut.totalBytes,
     });
     line.bytesInFlight += blob.length;
     served.stats.batches++;
