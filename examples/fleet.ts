@@ -51,7 +51,7 @@ const fleet = defineProtocol({
   actor: {
     onTimer(device, _name, frame) {
       // A device whose frame is being retried has spoken, though its callback could not set the timer.
-      if (device.retrying.length > 0) return device.setTimer("silence", SILENCE_MS);
+      if (device.isRetrying) return device.setTimer("silence", SILENCE_MS);
       return insert("alarms VALUES ($1, $2, $3)", frame.id, device.name, new Date(frame.receivedAt));
     },
     onSettled: (device, { id, outcome }) => insert("commands VALUES ($1, $2, $3)", device.name, id, outcome),

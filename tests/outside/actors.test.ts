@@ -246,6 +246,14 @@ describe("actors that only the workers' app has", () => {
     await assert.rejects(actor.deliver(7, { id: "1", ttlMs: 1 }), { code: "HS_BAD_MESSAGE" });
   });
 
+  test("the command says when a delivery's id is already waiting", async () => {
+    const deliverAs = async (text) =>
+      (await run("actors", "deliver", "twice", text, "--id", "1", "--ttl", "1h")).output;
+    assert.match(await deliverAs("first"), /^The message is in the mailbox\./);
+    assert.match(await deliverAs("second"), /already waiting, so nothing has changed/);
+    assert.partialDeepStrictEqual(await show("twice"), { deliveries: 1, mailbox: [{ encoded: "first" }] });
+  });
+
   test("a mistaken command says what is wrong, and exits with 1", async () => {
     const delivery = ["actors", "deliver", "mistaken", "7", "--id", "1", "--ttl"];
     const check = async ([args, message]) => {

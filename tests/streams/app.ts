@@ -43,6 +43,7 @@ const shared = {
     const options = rest.length > 0 && rest[0].startsWith("{") ? JSON.parse(rest.join(" ")) : undefined;
     if (verb === "start") conn.startTask(name, options);
     if (verb === "cancel") conn.cancelTask(name);
+    if (verb === "cancelFor") conn.to({ group: name }).cancelTask("count");
     if (verb === "join") conn.join(name, options);
     if (options?.announce) conn.to({ group: name }).send(options.announce, { id: options.announce });
     if (verb === "attach") conn.attach(name);

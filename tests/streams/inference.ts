@@ -9,6 +9,7 @@ const tasksFirst = defineProtocol({
     async answer(task: Task<{ next: number }>, input: { prompt: string }) {
       task.state.next = (task.state.next ?? 0) + 1;
       await task.send(input.prompt, { id: "1" });
+      return input.prompt;
     },
     async plain(task) {
       task.state.anything = 1;
@@ -32,7 +33,11 @@ const tasksFirst = defineProtocol({
     // @ts-expect-error There is no such task.
     conn.cancelTask("other");
   },
-  onTaskEnd: (conn, name, outcome) => conn.send(`${name} ${outcome}`),
+  onTaskEnd(conn, name, outcome, _frame, result) {
+    conn.send(result ?? `${name} ${outcome}`);
+    // @ts-expect-error A task that was cancelled has no result.
+    conn.send(result);
+  },
   onGap: (conn, group) => conn.send(group),
 });
 

@@ -34,6 +34,20 @@ export function tasks(driver) {
     assert.deepEqual(await owner.take(3), [...expected.slice(-2), "ok join"]);
   });
 
+  test("a connection on another gateway can cancel a task", async () => {
+    const [group, owner, other] = [
+      newGroup(),
+      await driver.client({ gateway: 0 }),
+      await driver.client({ gateway: 1 }),
+    ];
+    await owner.ask(join(group, {}));
+    assert.equal(await owner.ask(start({ tokens: 1e9, everyMs: 5 })), "0");
+    other.send(`cancelFor ${group}`);
+    while ((await owner.next()) !== "end count cancelled");
+    await driver.noted({ conn: owner.id, event: "aborted" });
+    assert.equal(await owner.ask("ping"), "ok ping");
+  });
+
   test("a cancel aborts the task, and none of its output follows the cancel's own reply", async () => {
     const client = await driver.client();
     client.send(start({ tokens: 1e9 }));

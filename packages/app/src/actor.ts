@@ -13,8 +13,8 @@ export interface Actor<Out = unknown, State = unknown, Message = unknown> extend
   state: State;
   /** The ids of the attached connections, oldest login first. In `onClose`, the one that closes is not listed. */
   readonly connections: readonly string[];
-  /** The ids of the connections whose frame, or other event, has failed and waits for its retry. */
-  readonly retrying: readonly string[];
+  /** Whether a post to it, or an event of one of its connections, has failed and waits for its retry. */
+  readonly isRetrying: boolean;
   /** Calls the actor's `onTimer` after `ms`, with or without a connection. It replaces any timer of that name. */
   setTimer(name: string, ms: number): void;
   /** Cancels a timer, even one that is due but not yet handled. */

@@ -23,6 +23,8 @@ export interface Recipients<Out, Sent = void> {
   send(message: Out, options?: SendOptions): Sent;
   /** Closes them, after what was sent before. What they have already sent is still handled. */
   close(): Sent;
+  /** Cancels their task of that name, if it runs. */
+  cancelTask(name: string): Sent;
 }
 
 /** The options of a `deliver`. */

@@ -80,6 +80,12 @@ export function assertTakesPosts(app: App, protocol: string): void {
   throw new HalfsyncError("HS_BAD_ARGUMENT", `post needs an onMessage in the actor of the protocol ${protocol}.`);
 }
 
+/** Throws unless the app's protocol of that name has this task. */
+export function assertHasTask(app: App, protocol: string, name: string): void {
+  if (Object.hasOwn(protocolOf(app, protocol).tasks ?? {}, name)) return;
+  throw new HalfsyncError("HS_BAD_ARGUMENT", `The protocol ${protocol} has no task ${JSON.stringify(name)}.`);
+}
+
 /** The app with only the protocols that `--protocol` names. With no names, it is the whole app. */
 export function withProtocols(app: App, names?: readonly string[]): App {
   if (!names) return app;

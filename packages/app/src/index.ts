@@ -3,6 +3,7 @@ export type * from "./addressing.ts";
 export {
   type App,
   actorOf,
+  assertHasTask,
   assertTakesPosts,
   type Completion,
   defineApp,

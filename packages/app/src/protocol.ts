@@ -22,7 +22,7 @@ export interface Mode<In = unknown, C = Conn> {
 }
 
 /** The callbacks of a protocol, other than those for frames. */
-interface Lifecycle<C extends { actor: unknown }, Message> {
+interface Lifecycle<C extends { actor: unknown }, Message, Result> {
   /** Decides on a WebSocket or an SSE stream before it is accepted. It is not retried: if it throws, the client gets a 500. */
   onUpgrade?(conn: C, request: UpgradeRequest, frame: Frame): Maybe<UpgradeVerdict>;
   /** Runs before any frame. */
@@ -36,7 +36,7 @@ interface Lifecycle<C extends { actor: unknown }, Message> {
   /** Runs when `join` cannot resume, since the id is no longer kept. What it sends precedes the live messages. Without it the connection is closed. */
   onGap?(conn: C, group: string, frame: Frame): unknown;
   /** Runs once for each `startTask`, after that task's last message, and before `onClose`. `result` is what a task that is done returned. */
-  onTaskEnd?(conn: C, name: string, outcome: TaskOutcome, frame: Frame, result: unknown): unknown;
+  onTaskEnd?(conn: C, name: string, outcome: TaskOutcome, frame: Frame, result: Result | undefined): unknown;
   /** Runs last, with the last committed state, even if the gateway died. */
   onClose?(conn: C, reason: CloseReason, frame: Frame): unknown;
   /**
@@ -76,6 +76,15 @@ export interface History {
 /** The input of each task. TypeScript infers them only if it meets `tasks` before the callbacks, and otherwise any will do. */
 type InputsOf<Tasks> = [keyof Tasks] extends [never] ? Record<string, unknown> : Tasks;
 
+/** What any of the tasks returns, on the same condition. */
+type ResultOf<Functions> = [keyof Functions] extends [never]
+  ? unknown
+  : {
+      [Name in keyof Functions]: Functions[Name] extends (...args: never) => infer Result
+        ? Exclude<Awaited<Result>, void>
+        : never;
+    }[keyof Functions];
+
 type ConnOf<Out, State, ModeName extends string, ActorState, Message, Tasks> = Conn<
   NoInfer<Out>,
   NoInfer<State>,
@@ -94,8 +103,13 @@ export interface Protocol<
   ActorState = unknown,
   Message = unknown,
   Tasks = Record<string, unknown>,
+  Functions = unknown,
 > extends Mode<In, ConnOf<Out, State, keyof Modes & string, ActorState, Message, Tasks>>,
-    Lifecycle<ConnOf<Out, State, keyof Modes & string, ActorState, Message, Tasks>, NoInfer<In | Modes[keyof Modes]>>,
+    Lifecycle<
+      ConnOf<Out, State, keyof Modes & string, ActorState, Message, Tasks>,
+      NoInfer<In | Modes[keyof Modes]>,
+      NoInfer<ResultOf<Functions>>
+    >,
     Attempts {
   /** The ports to serve it on. */
   listen?: readonly Listen[];
@@ -110,7 +124,7 @@ export interface Protocol<
   /** Gives the protocol actors: names with state, timers and a mailbox, to which connections attach. */
   actor?: ActorDefinition<NoInfer<Out>, ActorState, Message>;
   /** Long work for one connection, which `conn.startTask` starts. `retry` applies to it, and `timeoutMs` only while it blocks. */
-  tasks?: { [Name in keyof Tasks]: TaskFunction<NoInfer<Out>, Tasks[Name]> };
+  tasks?: { [Name in keyof Tasks]: TaskFunction<NoInfer<Out>, Tasks[Name]> } & Functions;
   /** How long each attempt at a task may take. By default there is no limit. */
   taskTimeoutMs?: number;
   /** Has groups keep messages, so that `join` can resume. */
@@ -148,9 +162,10 @@ export function defineProtocol<
   ActorState = undefined,
   Message = unknown,
   Tasks = Record<never, never>,
+  Functions = unknown,
 >(
-  protocol: Protocol<In, Out, State, Modes, ActorState, Message, Tasks>,
-): Protocol<In, Out, State, Modes, ActorState, Message, Tasks> {
+  protocol: Protocol<In, Out, State, Modes, ActorState, Message, Tasks, Functions>,
+): Protocol<In, Out, State, Modes, ActorState, Message, Tasks, Functions> {
   return protocol;
 }
 

@@ -66,7 +66,7 @@ export class Host {
     const { HALFSYNC_HOST: host, HALFSYNC_HTTP_PORT: port } = this.settings;
     skipProxyHeaders(this.http.server);
     await this.http.listen({ host, port }).catch((error) => {
-      throw cannotListen("metrics and health (HALFSYNC_HTTP_PORT)", host, port, error);
+      throw cannotListen("metrics and health (HALFSYNC_HTTP_PORT, where 0 picks a free port)", host, port, error);
     });
     const httpPort = (this.http.server.address() as AddressInfo).port;
     this.log.info({ httpPort }, "serving metrics and health");

@@ -53,6 +53,7 @@ export type OwnEffect<P = EncodedMessages> =
 export type AddressedEffect<P = EncodedMessages> =
   | { op: "send"; to: Address; receipt?: string | undefined; history?: HistoryRule | undefined; messages: P }
   | { op: "kick"; to: Address; reason: "server" | "replaced"; login?: Login | undefined }
+  | { op: "cancelTasks"; to: Address; name: string }
   | Inquiry;
 
 export type Effect<P = EncodedMessages> = OwnEffect<P> | AddressedEffect<P>;

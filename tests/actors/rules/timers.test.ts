@@ -142,9 +142,9 @@ test("a timer needs an onTimer, a name and a finite time", async (t) => {
   await (await startRig(t)).call((actor) => assert.throws(() => actor.setTimer("t", 1), /needs an onTimer/));
 });
 
-test("onTimer can tell a silent connection from one whose frame is being retried", async (t) => {
+test("onTimer can tell silence from a frame or a post that is being retried", async (t) => {
   const seen = [];
-  const onTimer = (actor) => seen.push(actor.retrying) && actor.setTimer("silent", 10_000);
+  const onTimer = (actor) => seen.push(actor.isRetrying) && actor.setTimer("silent", 10_000);
   const { member, post, advance, actor } = await startRig(t, { actor: { onTimer } }, { allowErrors: true });
   const [silent, failing] = [await member(), await member()];
   let isMended = false;
@@ -155,7 +155,8 @@ test("onTimer can tell a silent connection from one whose frame is being retried
     { source: failing.id, callback: "onFrame", error: "x".repeat(200) },
   ]);
   isMended = true;
+  await advance(10_000);
   await post(() => fail());
   await advance(10_000);
-  assert.deepEqual(seen, [[failing.id], []]);
+  assert.deepEqual(seen, [true, false, true]);
 });

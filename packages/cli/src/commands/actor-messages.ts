@@ -1,4 +1,4 @@
-import { jsonable, postEvent } from "@halfsync/client";
+import { inspectActor, jsonable, postEvent } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import { checkDelivery, checkName } from "@halfsync/wire";
 import type { Command } from "commander";
@@ -10,6 +10,9 @@ import { jsonLine, valueLines } from "./output.ts";
 type MessageOptions = ActorOptions & { as: keyof typeof FORMS };
 
 const LONGEST_TTL_DAYS = 36_500;
+
+const ALREADY_WAITING =
+  "A message with this id is already waiting, so nothing has changed. To replace it, cancel it first.";
 
 const DELIVER_HELP = `A worker encodes the message with the protocol's codec, so the command waits until the message is in
 the mailbox. It does not wait for a device. An id that is already waiting is ignored.`;
@@ -57,16 +60,19 @@ async function deliver(name: string, text: string, options: MessageOptions & { i
   const { id, ttl, protocol, timeout: timeoutMs, json } = options;
   const ttlMs = /^(forever|infinity)$/i.test(ttl) ? Infinity : parseDuration("--ttl", ttl, LONGEST_TTL_DAYS);
   const body = { ...checkDelivery({ id, ttlMs }), message: FORMS[options.as](text) };
-  await withActor(name, protocol, (brokerClient, to) =>
-    postEvent(brokerClient, to, "deliver", body, { wait: true, timeoutMs }),
-  ).catch((error: unknown) => {
-    if (!(error instanceof HalfsyncError && error.code === "HS_CALLBACK_FAILED")) throw error;
-    throw new HalfsyncError(
-      "HS_BAD_MESSAGE",
-      `${error.message}\nSee --as, and drop it with "halfsync parked drop ID".`,
-    );
+  const outcome = await withActor(name, protocol, async (brokerClient, to, broker) => {
+    const { mailbox = [], deliveries = 0 } = (await inspectActor(broker.actors, to)) ?? {};
+    if (mailbox.some((waiting) => waiting.id === id)) return ALREADY_WAITING;
+    await postEvent(brokerClient, to, "deliver", body, { wait: true, timeoutMs }).catch(explainRefusal);
+    // Only the head of a long mailbox has been read.
+    return `The message is in the mailbox${deliveries > mailbox.length ? ", unless its id was already waiting" : ""}.`;
   });
-  console.log(json ? "{}" : "The message is in the mailbox.");
+  console.log(json ? "{}" : outcome);
+}
+
+function explainRefusal(error: unknown): never {
+  if (!(error instanceof HalfsyncError && error.code === "HS_CALLBACK_FAILED")) throw error;
+  throw new HalfsyncError("HS_BAD_MESSAGE", `${error.message}\nSee --as, and drop it with "halfsync parked drop ID".`);
 }
 
 async function cancel(name: string, given: string, { protocol, json }: ActorOptions): Promise<void> {

@@ -31,7 +31,7 @@ export interface ViewedActor {
   readonly name: string;
   readonly state: ActorState;
   readonly members: Members;
-  readonly retryingConnections: string[];
+  readonly hasHeldInput: boolean;
   readonly tools: { readonly definition: ActorDefinition; now(): number };
   stage(change: ActorChange): void;
 }
@@ -73,9 +73,9 @@ export class AttemptActor implements Actor {
     return this.#connections;
   }
 
-  get retrying(): readonly string[] {
+  get isRetrying(): boolean {
     this.#attempt.assertOpen();
-    return this.#actor.retryingConnections;
+    return this.#actor.hasHeldInput;
   }
 
   to(target: Target): ActorRecipients<unknown> {

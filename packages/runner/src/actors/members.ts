@@ -19,11 +19,6 @@ export class Members {
     return this.#all.some(({ isHeld }) => isHeld);
   }
 
-  /** Of all of them, whether or not their `onAttach` has run. */
-  get ids(): string[] {
-    return this.#all.map(({ connection }) => connection);
-  }
-
   /** The connection that deliveries go to. */
   get newest(): string | undefined {
     return this.#all.findLast((each) => !each.isJoining && !each.isLeaving && !each.answersOnly)?.connection;

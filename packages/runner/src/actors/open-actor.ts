@@ -6,6 +6,7 @@ import {
   decodeActorRecord,
   encodeActorRecord,
   MAIL_BYTES,
+  MAILBOX_SOURCE,
   NO_BYTES,
   RUN_SOURCE,
   sourceItem,
@@ -97,9 +98,9 @@ export class OpenActor implements HeldActor, ViewedActor {
     return this.#mailbox;
   }
 
-  get retryingConnections(): string[] {
-    const { held } = this.record;
-    return held.size === 0 ? [] : this.members.ids.filter((connection) => held.has(runSource(connection)));
+  /** Whether a post or a connection's run waits for its retry. A settlement is the actor's own doing, and does not count. */
+  get hasHeldInput(): boolean {
+    return this.record.held.keys().some((source) => source !== MAILBOX_SOURCE);
   }
 
   beginAttempt(): void {

@@ -3,6 +3,7 @@ import {
   type Actor,
   type ActorRecipients,
   actorOf,
+  assertHasTask,
   type Conn,
   DEFAULT_MODE,
   DEFAULTS,
@@ -240,10 +241,9 @@ export class AttemptConn implements Conn {
 
   /** A replay is outside the order, and a connection that is closing has no use for a task. */
   #requestTask(name: string, input: Buffer | undefined): void {
-    const { protocol, protocolName, isReplay, isClosing } = this.#source;
+    const { app, protocolName, isReplay, isClosing } = this.#source;
     this.#attempt.assertOpen();
-    if (!Object.hasOwn(protocol.tasks ?? {}, name))
-      throw refuse(`The protocol ${protocolName} has no task ${JSON.stringify(name)}.`);
+    assertHasTask(app, protocolName, name);
     if (isReplay || isClosing) return;
     this.#attempt.tasks ??= [];
     this.#attempt.tasks.push({ name, input, trace: encodeTrace(activeSpan()) });

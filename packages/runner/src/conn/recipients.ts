@@ -2,6 +2,7 @@ import {
   type ActorRecipients,
   type App,
   actorOf,
+  assertHasTask,
   assertTakesPosts,
   encodeMessage,
   protocolOf,
@@ -61,6 +62,11 @@ export function recipients(
     close() {
       attempt.assertOpen();
       from.effects.stage({ op: "kick", to, reason: "server" });
+    },
+    cancelTask(name) {
+      attempt.assertOpen();
+      assertHasTask(from.app, protocol, name);
+      from.effects.stage({ op: "cancelTasks", to, name });
     },
     post: (message) => stagePost("post", snapshot(message, "message")),
     deliver: (message, options) =>

@@ -3,6 +3,9 @@ import { HalfsyncError, placesOf } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { type LoggedOwner, ownerFields } from "../monitoring/owner-fields.ts";
 
+const UNDECODABLE =
+  "the frame cannot be decoded; the reason may quote it, so only onError, onFailure and parked show have that";
+
 export function codeOf(error: Error): string | undefined {
   return "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
@@ -14,7 +17,7 @@ export function timeoutError(timeoutMs: number): HalfsyncError {
 /** A decoder's error tends to quote the payload, so its text is kept for the parked record alone. */
 export function forLog(error: Error): { code: string | undefined; error: string; stack: string | undefined } {
   const code = codeOf(error);
-  if (code === "HS_BAD_FRAME") return { code, error: "the frame cannot be decoded", stack: placesOf(error).join("\n") };
+  if (code === "HS_BAD_FRAME") return { code, error: UNDECODABLE, stack: placesOf(error).join("\n") };
   return { code, error: String(error.message), stack: error.stack };
 }
 

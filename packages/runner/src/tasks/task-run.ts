@@ -151,7 +151,13 @@ export class TaskRun extends SingleEvent {
   }
 
   #recipients(attempt: Attempt, task: Task, target: Target): ActorRecipients<unknown, unknown, Promise<void>> {
-    const { send, close, post, deliver, cancel } = recipients(this, attempt, target, this.id, this.connectionId);
+    const { send, close, cancelTask, post, deliver, cancel } = recipients(
+      this,
+      attempt,
+      target,
+      this.id,
+      this.connectionId,
+    );
     const committing =
       <Args extends unknown[]>(stage: (...args: Args) => void) =>
       (...args: Args) => {
@@ -162,6 +168,7 @@ export class TaskRun extends SingleEvent {
     return {
       send: committing(send),
       close: committing(close),
+      cancelTask: committing(cancelTask),
       post: committing(post),
       deliver: committing(deliver),
       cancel: committing(cancel),

@@ -90,7 +90,7 @@ export class EffectApplier {
   }
 
   #applyAddressed(effect: AddressedEffect, sender: Connection | undefined): void {
-    const { membership, resumes, receipts, fanOut } = this.#parts;
+    const { membership, resumes, receipts, tasks, fanOut } = this.#parts;
     switch (effect.op) {
       case "list":
       case "say":
@@ -100,6 +100,9 @@ export class EffectApplier {
       case "kick":
         if (effect.login) return this.#logins.evict(effect.to, effect.login);
         for (const connection of membership.find(effect.to, sender)) connection.kick(effect.reason);
+        return;
+      case "cancelTasks":
+        for (const connection of membership.find(effect.to, sender)) tasks.cancel(connection, effect.name);
         return;
       case "send": {
         const { to, receipt, messages } = effect;

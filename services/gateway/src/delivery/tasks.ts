@@ -75,6 +75,13 @@ export class Tasks {
     connection.raise("taskEnd", JSON.stringify(end));
   }
 
+  /** As `end`, for a cancel from another connection or an actor, which knows nothing of the task's job. */
+  cancel(connection: Connection, name: string): void {
+    const task = this.#byConnection.get(connection)?.get(name);
+    if (task) this.#signal(connection, task.number);
+    this.end(connection, name, "cancelled");
+  }
+
   /** The `onTaskEnd` of the task with this number has committed. */
   onEndHandled(connection: Connection, number: number): void {
     this.#ends.onHandled(connection, number);
