@@ -12,7 +12,7 @@ export const ERRORS = {
   HS_CALLBACK_FAILED: "A post that was waited for was parked; or, under the test kit, a callback failed unexpectedly.",
   HS_TIMEOUT: "A callback ran past `timeoutMs`.",
   HS_CRASH: "A callback ended the thread or the process that ran it.",
-  HS_FULL: "The attempt or the call would grow a share of Redis, an inbox or a mailbox that is full.",
+  HS_FULL: "The attempt or the call would overfill a share of Redis, an inbox or a mailbox, or pass a size limit.",
   HS_BEHIND_FAILURE: "A frame was parked unhandled, because an earlier event of its connection failed.",
   HS_OLD_GATEWAY: "A callback asked for something that the gateway of its connection is too old to do.",
   HS_REDIS_UNAVAILABLE: "Redis did not answer in time, or is full.",

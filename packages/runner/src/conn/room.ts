@@ -18,6 +18,7 @@ import {
 } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Post } from "@halfsync/wire";
+import { TooLargeError } from "../recovery/failure.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
 const SMALL_STATE_BYTES = 2 ** 10;
@@ -76,15 +77,26 @@ export class Room {
     addUsage(this.#usage, share, protocol, bytes);
   }
 
+  /** A commit holds up to three copies of a state. */
+  get #mostStateBytes(): number {
+    return Math.floor(largestItem(this.#usage) / 3);
+  }
+
   /**
-   * Whether a session may grow by so much, to this size. A commit holds up to three copies of it. A connection that
-   * `hasEnded` is not held to the share: its close frees all its state, and would otherwise wait behind this event.
+   * Whether a session may grow by so much, to this size. A connection that `hasEnded` is not held to the share: its
+   * close frees all its state, and would otherwise wait behind this event.
    */
   fitsState(protocol: string, growth: number, bytes: number, hasEnded: boolean): boolean {
     if (growth <= 0) return true;
     const left = this.left("state", protocol, bytes <= SMALL_STATE_BYTES ? "small" : "large");
     const room = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
-    return growth <= room && 3 * bytes <= largestItem(this.#usage);
+    return growth <= room && bytes <= this.#mostStateBytes;
+  }
+
+  /** Why a state of this size does not fit. */
+  stateError(bytes: number): HalfsyncError {
+    if (bytes <= this.#mostStateBytes) return fullError("state");
+    return new TooLargeError("the state of one connection or actor", this.#mostStateBytes, "Keep less in it");
   }
 
   fullPartFor(post: Post): string | undefined {
@@ -98,7 +110,9 @@ export class Room {
 
   /** Throws unless a post or a task's input of this size can pass through the broker, and their share has room for the attempt's `total`. */
   checkPosts(protocol: string, bytes: number, total: number, size: Size): void {
-    if (total > this.left("posts", protocol, size) || bytes > largestItem(this.#usage)) throw fullError("posts");
+    const largest = largestItem(this.#usage);
+    if (bytes > largest) throw new TooLargeError("one post, or a task's input or state,", largest, "Make it smaller");
+    if (total > this.left("posts", protocol, size)) throw fullError("posts");
   }
 
   /** Whether an event may be parked. The frames behind a parked one cannot go on, so they may overdraw the share. */
@@ -125,11 +139,11 @@ export class Room {
     }
     const gateways = isForOthers ? this.#usage.gateways : 1;
     const largest = largestItem(this.#usage, gateways);
-    if (bytes <= largest && (bytes <= ORDINARY_OUTPUT_BYTES || canPass(this.#usage, bytes, gateways))) return;
-    const limit = `With this maxmemory one callback may send ${largest} bytes, while Redis has room to pass them on`;
+    if (bytes > largest) throw new TooLargeError("the messages of one callback", largest, "Send them in parts");
+    if (bytes <= ORDINARY_OUTPUT_BYTES || canPass(this.#usage, bytes, gateways)) return;
     throw new HalfsyncError(
       "HS_FULL",
-      `The callback sent ${bytes} bytes. ${limit}. Send it in parts, or raise maxmemory.`,
+      `The callback sent ${bytes} bytes, and Redis has no room to pass them on. Send them in parts, or raise maxmemory.`,
     );
   }
 

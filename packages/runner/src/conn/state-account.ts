@@ -1,4 +1,4 @@
-import { fullError, type Room } from "./room.ts";
+import type { Room } from "./room.ts";
 
 /** Keeps the room's count of one session or actor up to date, between two of its commits. */
 export class StateAccount {
@@ -30,7 +30,7 @@ export class StateAccount {
     let bytes = mostBytes;
     if (!fits(bytes)) {
       bytes = fits(leastBytes, this.#mayOverdraw) ? measure() : leastBytes;
-      if (!fits(bytes, this.#mayOverdraw)) throw fullError("state");
+      if (!fits(bytes, this.#mayOverdraw)) throw this.#room.stateError(bytes);
       this.hasOverdrawn ||= !fits(bytes);
     }
     if (bytes <= counted) return;

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { addUsage, emptyUsage, SHARES } from "@halfsync/broker";
 import { jsonLines } from "@halfsync/codecs";
 import { deferred, ExecutorRig, jobOf } from "../../../../tests/harness/executor-rig.ts";
+import { retryDelay } from "../recovery/retries.ts";
 
 function usageWithFull(share) {
   const usage = emptyUsage();
@@ -35,6 +36,24 @@ test("state that would grow a full share fails with HS_FULL and is retried, whil
   assert.deepEqual([codes, rig.repliesTo(1), rig.repliesTo(2)], [["HS_FULL"], [], ["plain"]]);
   const { growth } = await rig.run(deferred(job, commit), emptyUsage());
   assert.deepEqual([rig.repliesTo(1), growth[0].share, growth[0].bytes >= 10_000], [["grow"], "state", true]);
+});
+
+test("an item that can never fit says so, and is retried as slowly as any mistake", async (t) => {
+  const large = "x".repeat(2 ** 24);
+  const mistakes = {
+    "the state of one connection or actor may take 4473924 bytes": (conn) => Object.assign(conn, { state: large }),
+    "the messages of one callback may take 13421772 bytes": (conn) => conn.send(large),
+    "one post, or a task's input or state, may take 13421772 bytes": (conn) => conn.to({ actor: "a" }).post(large),
+  };
+  for (const [message, onFrame] of Object.entries(mistakes)) {
+    const errors = [];
+    const retry = (error) => errors.push(error) && 100;
+    const rig = new ExecutorRig(t, { retry, onFrame: (conn) => void onFrame(conn), actor: { onMessage() {} } });
+    await rig.run(jobOf(["line"]), emptyUsage(2 ** 26));
+    const [error] = errors;
+    assert.deepEqual([error.code, retryDelay({}, error, { attempt: 10 }, 0, true)], ["HS_FULL", 5000]);
+    assert.match(error.message, new RegExp(message));
+  }
 });
 
 test("the frames behind a failure are parked as one record, and keep their ids", async (t) => {

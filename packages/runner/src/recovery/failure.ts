@@ -14,6 +14,16 @@ export function timeoutError(timeoutMs: number): HalfsyncError {
   return new HalfsyncError("HS_TIMEOUT", `The callback took longer than timeoutMs (${timeoutMs}).`);
 }
 
+/** One item is beyond a size limit, so it will not fit however much of the broker is free. */
+export class TooLargeError extends HalfsyncError {
+  constructor(what: string, mostBytes: number, remedy: string) {
+    super(
+      "HS_FULL",
+      `With this maxmemory, ${what} may take ${mostBytes} bytes at most. ${remedy}, or raise maxmemory.`,
+    );
+  }
+}
+
 /** A decoder's error tends to quote the payload, so its text is kept for the parked record alone. */
 export function forLog(error: Error): { code: string | undefined; error: string; stack: string | undefined } {
   const code = codeOf(error);

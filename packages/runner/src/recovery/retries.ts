@@ -4,7 +4,7 @@ import type { Log } from "@halfsync/host";
 import { type Clock, LONGEST_TIMER_MS } from "@halfsync/host/clock";
 import type { Checkpoint } from "@halfsync/wire";
 import type { LoggedOwner } from "../monitoring/owner-fields.ts";
-import { codeOf, logFailure } from "./failure.ts";
+import { codeOf, logFailure, TooLargeError } from "./failure.ts";
 
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
@@ -30,7 +30,8 @@ export function retryDelay(
     throw new HalfsyncError("HS_BAD_ARGUMENT", `retry must return milliseconds or false, not ${String(delay)}.`);
   }
   if (failingMs >= GIVE_UP_MS) return false;
-  const longestMs = codeOf(error) === "HS_FULL" ? LONGEST_FULL_DELAY_MS[hasEnded ? "ended" : "open"] : LONGEST_DELAY_MS;
+  const waitsForRoom = codeOf(error) === "HS_FULL" && !(error instanceof TooLargeError);
+  const longestMs = waitsForRoom ? LONGEST_FULL_DELAY_MS[hasEnded ? "ended" : "open"] : LONGEST_DELAY_MS;
   return Math.min(FIRST_DELAY_MS * 2 ** (frame.attempt - 1), longestMs);
 }
 
