@@ -17,6 +17,9 @@ export function queryDatabase() {
 
 const filler = (size) => "x".repeat(isAbuseOn() ? size : 1);
 
+/** More would outgrow the limit on one connection's state, and that frame would be retried for 15 minutes. */
+const MOST_KEPT = 8;
+
 /** A verb's return value is the reply, and "ok" if it has none. */
 const VERBS = {
   ping() {},
@@ -27,7 +30,10 @@ const VERBS = {
   query: queryDatabase,
   fetch: (_conn, size) => filler(size),
   fetchSlowly: (_conn, size) => sleep(500).then(() => filler(size)),
-  keep: (conn, size) => void conn.state.kept.push(Buffer.alloc(size, 1)),
+  keep({ state }, size) {
+    state.kept.push(Buffer.alloc(size, 1));
+    if (!isAbuseOn()) state.kept = state.kept.slice(-MOST_KEPT);
+  },
   join: (conn) => conn.join("room"),
   publish: (conn, size) => conn.to({ group: "room" }).send(filler(size)),
   confirm: (conn, key) => conn.to({ group: "room" }).send("confirmed", { key }),
