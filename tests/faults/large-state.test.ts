@@ -5,17 +5,7 @@ import { keyOf, redisFigure } from "../harness/keys.ts";
 import { needs } from "../harness/needs.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import {
-  assertAnswered,
-  assertIdle,
-  closesOf,
-  commandJson,
-  crowd,
-  deploy,
-  exchange,
-  gatewayIdOf,
-  reaches,
-} from "./setup.ts";
+import { assertAnswered, assertIdle, closesOf, crowd, deploy, exchange, gatewayIdOf, reaches } from "./setup.ts";
 
 const call = (deployment, ...command) => withRedis(deployment.redis.url, (redis) => redis.callBuffer(...command));
 
@@ -54,10 +44,10 @@ describe("a large state, which travels as a patch", { ...needs("redis-server"), 
 
     parked.send("park");
     assert.deepEqual(await closesOf(deployment, [parked]), [["error", parked.frames]]);
-    const [{ id }] = await commandJson(deployment, "parked", "list");
-    const [{ state }] = await commandJson(deployment, "parked", "show", id);
+    const [{ id }] = await deployment.commandJson("parked", "list");
+    const [{ state }] = await deployment.commandJson("parked", "show", id);
     assert.deepEqual([state.frames, state.lines.length], [parked.frames, 200]);
-    await commandJson(deployment, "parked", "drop", "--all");
+    await deployment.commandJson("parked", "drop", "--all");
 
     // With no worker to take them, the closes are left to the reaper.
     await growUntilPatched(deployment, [busy, retrying]);

@@ -9,7 +9,7 @@ import { makeHostCertificate, startCluster } from "../harness/hosted-redis.ts";
 import { needs } from "../harness/needs.ts";
 import { SILENT_LOG } from "../harness/silent-log.ts";
 import { until } from "../harness/until.ts";
-import { assertAnswered, assertServes, callRedis, commandJson, deploy, ownRedis } from "./setup.ts";
+import { assertAnswered, assertServes, callRedis, deploy, ownRedis } from "./setup.ts";
 
 /** Opens a broker as a process does, and uses it once it has passed the check at the start. */
 async function withBroker(url, use = (broker) => broker.status(), prefix = "halfsync") {
@@ -92,7 +92,7 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
       assert.match((await process.logged(/^Redis refuses writes/)).error, /NOREPLICAS/);
       assert.equal((await fetch(`${process.httpUrl}/readyz`)).status, 503);
     }
-    const { findings } = await commandJson(deployment, "status");
+    const { findings } = await deployment.commandJson("status");
     assert.deepEqual(
       findings.map(({ code }) => code),
       ["redis-refuses-writes"],

@@ -111,13 +111,6 @@ export async function closesOf(deployment, clients) {
   return clients.flatMap(find).map(({ reason, frames }) => [reason, frames]);
 }
 
-/** Runs a command that must succeed, and returns what it printed as JSON. */
-export async function commandJson(deployment, ...args) {
-  const { status, output } = await deployment.command(...args, "--json");
-  assert.equal(status, 0, output);
-  return JSON.parse(output);
-}
-
 /** Stops the gateways, after which Redis must come to hold nothing but its idle keys. */
 export async function assertIdle(deployment) {
   await Promise.all(deployment.running("gateway").map((gateway) => gateway.stop()));

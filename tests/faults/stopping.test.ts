@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { needs } from "../harness/needs.ts";
 import { withRedis } from "../harness/redis.ts";
-import { closesOf, commandJson, crowd, deploy, ownProxy, ownRedis, RUNNERS, reaches } from "./setup.ts";
+import { closesOf, crowd, deploy, ownProxy, ownRedis, RUNNERS, reaches } from "./setup.ts";
 
 const MB = 1e6;
 const KILOBYTE_LINE = "x".repeat(998);
@@ -111,7 +111,7 @@ describe("a gateway is stopped with frames that no worker has taken", {
 
       await deployment.add(runner);
       const closes = await closesOf(deployment, clients);
-      const parked = await commandJson(deployment, "parked", "list");
+      const parked = await deployment.commandJson("parked", "list");
       const parkedOf = (client) => parked.filter(({ id, kind }) => kind === "frame" && id.startsWith(`${client.id}.`));
       assert.deepEqual(
         clients.map((client, at) => closes[at][1] + parkedOf(client).length),

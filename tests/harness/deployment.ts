@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import { LineClient } from "./client.ts";
@@ -74,6 +75,13 @@ export class Deployment {
   async command(...args) {
     const process = new Halfsync(args, this.env);
     return { status: await process.exited, output: process.output };
+  }
+
+  /** Runs a command that must succeed, and returns what it printed as JSON. */
+  async commandJson(...args) {
+    const { status, output } = await this.command(...args, "--json");
+    assert.equal(status, 0, output);
+    return JSON.parse(output);
   }
 
   async connect(protocol, gateway = this.gateway, options = {}) {

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { connect } from "../../packages/api/src/index.ts";
 import { gate, range } from "../behaviour/suite.ts";
-import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { keyOf } from "../harness/keys.ts";
 import { startRedis, withRedis } from "../harness/redis.ts";
@@ -24,7 +23,7 @@ class Fleet {
   deliver = (actor, id, message = `do ${id}`) =>
     this.call("deliver", { to: { actor }, message, id, ttlMs: "Infinity" });
   run = (...args) => this.deployment.command(...args);
-  json = (...args) => commandJson(this.deployment, ...args);
+  json = (...args) => this.deployment.commandJson(...args);
 
   async truck(name) {
     const client = await this.deployment.connect("truck");

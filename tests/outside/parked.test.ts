@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { openRedis } from "../../packages/client/src/open-redis.ts";
-import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
@@ -19,7 +18,7 @@ after(() => {
   return deployment.stop();
 });
 
-const json = (...args) => commandJson(deployment, "parked", ...args);
+const json = (...args) => deployment.commandJson("parked", ...args);
 const untilParked = (count) =>
   until(`${count} parked`, async () => (await broker.retryUntilDeadline(() => broker.parked.count())) === count);
 const parkedKeys = () => withRedis(deployment.redis.url, (redis) => redis.keys("*parked*"));

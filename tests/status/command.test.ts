@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { hostname } from "node:os";
 import { test } from "node:test";
-import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
@@ -12,7 +11,7 @@ const APP = new URL("./app.ts", import.meta.url);
 function untilFindings(deployment, codes, also = (_) => true) {
   let status;
   const check = async () => {
-    status = await commandJson(deployment, "status");
+    status = await deployment.commandJson("status");
     return String(status.findings.map(({ code }) => code)) === String(codes) && also(status) && status;
   };
   return until(() => `the findings [${codes}] in ${JSON.stringify(status)}`, check, 60_000);
@@ -47,7 +46,7 @@ test("status follows a deployment from no worker to parked and retried frames", 
   assert.match(output, /1 frame is parked\.\n.*halfsync parked replay --all$/);
 
   await completer.stop();
-  const left = (await commandJson(deployment, "status")).members;
+  const left = (await deployment.commandJson("status")).members;
   assert.deepEqual(
     left.map(({ role }) => role),
     ["gateway", "worker"],
@@ -96,7 +95,7 @@ for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
     const traffic = setInterval(() => clients[sent++ % clients.length].send("hello"), 50);
     t.after(() => clearInterval(traffic));
     const { problem } = await until("the finding", async () => {
-      const { findings } = await commandJson(deployment, "status");
+      const { findings } = await deployment.commandJson("status");
       return findings.find(({ code }) => code === "bad-worker");
     });
     assert.equal(problem, `Callbacks fail on ${role} ${hostname()} (pid ${bad.pid}), and succeed elsewhere.`);

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { describe, test } from "node:test";
 import { createServer as createTlsServer } from "node:tls";
-import { commandJson } from "../faults/setup.ts";
 import { freePort } from "../harness/child.ts";
 import { LineClient } from "../harness/client.ts";
 import { Deployment } from "../harness/deployment.ts";
@@ -53,7 +52,7 @@ describe("dialling", { concurrency: 2 }, () => {
   test("a server that is down is a finding and a metric, until it is back; a drain hands the dial over", async (t) => {
     const port = await freePort();
     const deployment = await deploy(t, { port });
-    const status = () => commandJson(deployment, "status");
+    const status = () => deployment.commandJson("status");
     const { code, problem } = await until("a finding", async () => (await status()).findings[0]);
     assert.equal(code, "dial-down");
     assert.match(problem, new RegExp(`127.0.0.1:${port}, which protocol feed dials: connect ECONNREFUSED`));

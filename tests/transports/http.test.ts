@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { commandJson } from "../faults/setup.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
@@ -183,7 +182,7 @@ describe("HTTP", () => {
     for (const { socket } of clients) socket.destroy();
     unread.socket.resetAndDestroy();
     const isListed = async () =>
-      (await commandJson(deployment, "connections")).some(({ remotePort }) => ports.includes(remotePort));
+      (await deployment.commandJson("connections")).some(({ remotePort }) => ports.includes(remotePort));
     await until("all to be closed", async () => !(await isListed()), 15_000);
   });
 

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { hostname } from "node:os";
 import { describe, test } from "node:test";
-import { commandJson } from "../faults/setup.ts";
 import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { startRedis } from "../harness/redis.ts";
@@ -27,7 +26,7 @@ async function prepare(t, env = {}) {
   return { deployment, port, spawn, add: (...args) => spawn(...args).ready() };
 }
 
-const statusOf = (deployment) => commandJson(deployment, "status");
+const statusOf = (deployment) => deployment.commandJson("status");
 const memberOf = (deployment, { pid }, isWanted) =>
   until(`the summary of ${pid}`, async () =>
     (await statusOf(deployment)).members.find((member) => member.pid === pid && isWanted(member)),

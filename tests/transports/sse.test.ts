@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
-import { commandJson } from "../faults/setup.ts";
 import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { needs } from "../harness/needs.ts";
@@ -169,7 +168,7 @@ describe("in Chromium, from a page on another port", needs("chromium"), () => {
     const prefix = "é 😀%0A";
     const events = await listen(t, queryOf(["count", prefix]));
     await events(1);
-    const [{ id }] = await commandJson(deployment, "connections", "--protocol", "feed");
+    const [{ id }] = await deployment.commandJson("connections", "--protocol", "feed");
     const second = await deployment.add("gateway");
     assert.equal((await deployment.command("drain", id.split("-")[0], "--over", "1ms")).status, 0);
     await events(2);

@@ -7,7 +7,6 @@ import {
   assertIdle,
   assertServes,
   closesOf,
-  commandJson,
   crowd,
   deploy,
   exchange,
@@ -116,12 +115,12 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
 
       await start(next, ["gateway", roles[0]]);
       assert.equal(await next.metric("halfsync_parked_frames"), 6);
-      const listed = await commandJson(next, "parked", "list");
+      const listed = await next.commandJson("parked", "list");
       assert.deepEqual(listed.map(({ id }) => id).sort(), [kept, unwanted].flatMap(idsOf).sort());
-      const [{ state, payload }] = await commandJson(next, "parked", "show", `${kept.id}.3`);
+      const [{ state, payload }] = await next.commandJson("parked", "show", `${kept.id}.3`);
       assert.deepEqual([state, payload.text], [{ frames: 1 }, "second\r\n"]);
-      assert.deepEqual(await commandJson(next, "parked", "drop", "--connection", unwanted.id), { dropped: 3 });
-      assert.deepEqual(await commandJson(next, "parked", "replay", "--all"), { queued: 3, left: 0 });
+      assert.deepEqual(await next.commandJson("parked", "drop", "--connection", unwanted.id), { dropped: 3 });
+      assert.deepEqual(await next.commandJson("parked", "replay", "--all"), { queued: 3, left: 0 });
 
       const replayed = () => next.logs.flatMap((log) => log.replayed ?? []);
       await until("the replay", () => replayed().length >= 3);
