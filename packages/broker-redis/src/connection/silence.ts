@@ -12,16 +12,23 @@ interface Watched {
   readonly uploadingBytes: number;
 }
 
+interface Silence {
+  bytesRead: number;
+  silentMs: number;
+  /** Another connection has died since this one last read anything, so its own silence is no slow upload. */
+  isInDoubt: boolean;
+}
+
 /**
  * Resets a process's connections to Redis when they go silent. ioredis's `socketTimeout` would cut every long upload,
  * and fires falsely after the event loop was blocked. This counts its own ticks instead of time.
  */
 export class SilenceWatch {
-  readonly #watched = new Map<Watched, { bytesRead: number; silentMs: number }>();
+  readonly #watched = new Map<Watched, Silence>();
   readonly #timer = setInterval(() => this.#check(), CHECK_MS).unref();
 
   add(connection: Watched): void {
-    this.#watched.set(connection, { bytesRead: 0, silentMs: 0 });
+    this.#watched.set(connection, { bytesRead: 0, silentMs: 0, isInDoubt: false });
   }
 
   close(): void {
@@ -29,21 +36,19 @@ export class SilenceWatch {
   }
 
   #check(): void {
-    let isPathDead = false;
     for (const [connection, state] of this.#watched) {
       const { stream, status, commandQueue } = connection.client;
       if (status === "end") this.#watched.delete(connection);
+      const hasRead = (stream?.bytesRead ?? 0) !== state.bytesRead;
       const isWaiting = (status === "ready" || status === "connect") && commandQueue.length > 0;
-      state.silentMs = isWaiting && stream.bytesRead === state.bytesRead ? state.silentMs + CHECK_MS : 0;
       state.bytesRead = stream?.bytesRead ?? 0;
-      isPathDead ||= state.silentMs >= SILENCE_MS + connection.uploadingBytes / SLOWEST_BYTES_PER_MS;
-    }
-    if (!isPathDead) return;
-    // One dead connection shows that the others' silence is no slow upload either.
-    for (const [{ client }, state] of this.#watched) {
-      if (state.silentMs < SILENCE_MS) continue;
-      client.stream.destroy(new Error(`Redis has not answered for ${state.silentMs} ms`));
+      state.silentMs = isWaiting && !hasRead ? state.silentMs + CHECK_MS : 0;
+      if (hasRead) state.isInDoubt = false;
+      const uploadMs = state.isInDoubt ? 0 : connection.uploadingBytes / SLOWEST_BYTES_PER_MS;
+      if (state.silentMs < SILENCE_MS + uploadMs) continue;
+      stream.destroy(new Error(`Redis has not answered for ${state.silentMs} ms`));
       state.silentMs = 0;
+      for (const each of this.#watched.values()) each.isInDoubt = true;
     }
   }
 }
