@@ -18,12 +18,12 @@ describe("chaos", needs("redis-server"), () => {
   }
 
   // A run ends at its first breach, which comes within a few faults. Without the lock, a breach needs no fault at all.
-  // Which breach of an actor comes first depends on what the frozen worker held.
+  // A room's member may hear a repeat, and so end the run, before the observer has seen the step.
   const removals = [
     ["connections", "fence", /promise [34], .* (twice|after \d+)/],
     ["connections", "progress", /promise [34], .* (twice|after \d+)/],
-    ["actors", "fence", /promise 1[01], /],
-    ["actors", "lock", /promise 1[01], /],
+    ["actors", "fence", /promise 10, .* (lost an update|got reply|ran frame|heard message)/],
+    ["actors", "lock", /promise 10, .* (lost an update|got reply|ran frame)/],
   ];
   for (const [workload, safeguard, breach] of removals) {
     test(`the checker of ${workload} notices a run without the ${safeguard}, and prints the seed`, async () => {
