@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { ownProxy, ownRedis } from "../../../../tests/faults/setup.ts";
 import { needs } from "../../../../tests/harness/needs.ts";
-import { FaultyProxy } from "../../../../tests/harness/proxy.ts";
-import { RedisServer } from "../../../../tests/harness/redis.ts";
 import { SILENT_LOG } from "../../../../tests/harness/silent-log.ts";
 import { until } from "../../../../tests/harness/until.ts";
 import { RedisConnection } from "./connection.ts";
@@ -13,15 +12,12 @@ test(
   "once one connection is found dead, a silent upload on another gets no extra time",
   needs("redis-server"),
   async (t) => {
-    const server = await RedisServer.start();
-    const proxy = await FaultyProxy.start(server.port);
+    const proxy = await ownProxy(t, await ownRedis(t));
     const watch = new SilenceWatch();
     const open = () => new RedisConnection(connector(proxy.url, "test")(), "silence", SILENT_LOG);
     const connections = [open(), open()];
     t.after(() => {
       for (const each of [watch, ...connections]) each.close();
-      proxy.stop();
-      return server.stop();
     });
     for (const connection of connections) watch.add(connection);
     await until("both connections", () => connections.every(({ isConnected }) => isConnected));

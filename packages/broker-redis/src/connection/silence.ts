@@ -39,9 +39,10 @@ export class SilenceWatch {
     for (const [connection, state] of this.#watched) {
       const { stream, status, commandQueue } = connection.client;
       if (status === "end") this.#watched.delete(connection);
-      const hasRead = (stream?.bytesRead ?? 0) !== state.bytesRead;
+      const bytesRead = stream?.bytesRead ?? 0;
+      const hasRead = bytesRead !== state.bytesRead;
       const isWaiting = (status === "ready" || status === "connect") && commandQueue.length > 0;
-      state.bytesRead = stream?.bytesRead ?? 0;
+      state.bytesRead = bytesRead;
       state.silentMs = isWaiting && !hasRead ? state.silentMs + CHECK_MS : 0;
       if (hasRead) state.isInDoubt = false;
       const uploadMs = state.isInDoubt ? 0 : connection.uploadingBytes / SLOWEST_BYTES_PER_MS;
