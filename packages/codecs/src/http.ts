@@ -1,4 +1,3 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { type Bytes, LF, messageBytes } from "./bytes.ts";
 import { type Codec, defineCodec } from "./codec.ts";
 import { badFrame, badMessage, wrongType } from "./refusals.ts";
@@ -85,6 +84,8 @@ export function checkResponse(response: HttpResponse): CheckedResponse {
 }
 
 function checkHeader(name: string, values: unknown[]): string[] {
+  // An import would have every callback thread load all of node:http as it starts, and its WebSocket client too.
+  const { validateHeaderName, validateHeaderValue } = process.getBuiltinModule("node:http");
   try {
     validateHeaderName(name);
   } catch {

@@ -18,6 +18,15 @@ export interface Service {
   done: Promise<void>;
 }
 
+function refuseSchema(): never {
+  throw new Error("A route has a schema, but schemas are compiled only when HALFSYNC_API_TOKEN is set.");
+}
+
+/** Only the API's routes have schemas, and loading Fastify's compilers for them takes a tenth of a process's start. */
+const WITHOUT_SCHEMAS = {
+  schemaController: { compilersFactory: { buildValidator: refuseSchema, buildSerializer: refuseSchema } },
+};
+
 /** What every role has around it: settings, a log, metrics, health checks and an orderly end. */
 export class Host {
   readonly role: string;
@@ -25,13 +34,18 @@ export class Host {
   readonly log: Log;
   readonly metrics = new Metrics();
   /** The server on `HALFSYNC_HTTP_PORT`. Routes may be added until `run`. */
-  readonly http: FastifyInstance = fastify({ forceCloseConnections: true, requestTimeout: 30_000 });
+  readonly http: FastifyInstance;
   readonly #stop = new AbortController();
   /** Aborts at SIGTERM or SIGINT. From then, the process has `HALFSYNC_SHUTDOWN_MS` left. */
   readonly stopping = this.#stop.signal;
   readonly stopRequested = new Promise<unknown>((resolve) => this.stopping.addEventListener("abort", resolve));
 
   constructor(role: string, settings: Settings) {
+    this.http = fastify({
+      forceCloseConnections: true,
+      requestTimeout: 30_000,
+      ...(!settings.HALFSYNC_API_TOKEN && WITHOUT_SCHEMAS),
+    });
     tuneV8();
     this.role = role;
     this.settings = settings;

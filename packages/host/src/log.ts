@@ -1,5 +1,7 @@
+import { createRequire } from "node:module";
 import { pino } from "pino";
-import pretty from "pino-pretty";
+
+const require = createRequire(import.meta.url);
 
 export type LogLevel = "debug" | "info" | "warn" | "error";
 
@@ -14,8 +16,11 @@ export function createLog(role: string, level: LogLevel | "silent"): Log {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },
   };
-  const output = process.stdout.isTTY
-    ? pretty({ sync: true, singleLine: true, ignore: "role,pid", translateTime: "SYS:HH:MM:ss" })
-    : pino.destination({ sync: true });
-  return pino(options, output);
+  return pino(options, process.stdout.isTTY ? forPeople() : pino.destination({ sync: true }));
+}
+
+/** Loaded only here, since a deployed process has no terminal. */
+function forPeople() {
+  const pretty: typeof import("pino-pretty") = require("pino-pretty");
+  return pretty({ sync: true, singleLine: true, ignore: "role,pid", translateTime: "SYS:HH:MM:ss" });
 }
