@@ -1,18 +1,9 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
-import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { promisify } from "node:util";
 import { Deployment } from "../harness/deployment.ts";
-import { scratchFolder } from "../harness/folders.ts";
-import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
-import { launchBrowser } from "../web/browser.ts";
 import { exchange, hex } from "./bytes.ts";
-
-const run = (program, ...args) => promisify(execFile)(program, args, { encoding: "latin1" });
-const curl = (...args) => run("curl", "--silent", "--show-error", "--noproxy", "*", ...args);
+import { took } from "./smtp.ts";
 
 let deployment;
 const port = (protocol, index?) => deployment.gateway.port(protocol, index);
@@ -27,8 +18,6 @@ test("echo greets, echoes and says goodbye", async () => {
 
 describe("SMTP", () => {
   const ENVELOPE = "MAIL FROM:<a@example.com>\r\nRCPT TO:<b@example.com>\r\nDATA\r\n";
-  const took = (body) =>
-    `250 Took ${body.length} bytes, SHA-256 ${createHash("sha256").update(body, "latin1").digest("hex")}`;
   const say = async (text) =>
     String(await exchange(port("smtp"), Buffer.from(text, "latin1")))
       .split("\r\n")
@@ -91,20 +80,6 @@ describe("SMTP", () => {
     const replies = await say(`HELO a\r\n${ENVELOPE}${"a".repeat(10 * 2 ** 20)}\r\n.\r\nQUIT\r\n`);
     assert.deepEqual(replies.slice(-2), ["552 A mail is 10485760 bytes at most", "221 Bye"]);
   });
-
-  test("takes mail from curl", needs("curl"), async (t) => {
-    const body = "Subject: a\r\n\r\n.a dot\r\n";
-    const file = join(scratchFolder(t, { mail: body }), "mail");
-    const envelope = ["--mail-from", "a@example.com", "--mail-rcpt", "b@example.com"];
-    const { stderr } = await curl("--verbose", `smtp://127.0.0.1:${port("smtp")}/a`, ...envelope, "-T", file);
-    assert.ok(stderr.includes(`< ${took(body)}`), stderr);
-  });
-
-  test("takes pipelined mail from swaks", needs("swaks"), async () => {
-    const envelope = ["--helo", "a", "--from", "a@example.com", "--to", "b@example.com,c@example.com"];
-    const { stdout } = await run("swaks", "--server", `127.0.0.1:${port("smtp")}`, "--pipeline", ...envelope);
-    assert.match(stdout, /-> DATA\n<- {2}250 OK\n[\s\S]*<- {2}250 Took \d+ bytes[\s\S]*221 Bye/);
-  });
 });
 
 describe("the GT06 tracker", () => {
@@ -133,48 +108,9 @@ describe("the GT06 tracker", () => {
 describe("HTTP", () => {
   const url = (path) => `http://127.0.0.1:${port("web")}${path}`;
 
-  test("/echo gives curl its body back, and never as a page", needs("curl"), async () => {
-    const { stdout } = await curl("--include", "-H", "content-type: text/html", "-d", "<b>hi</b>", url("/echo?a=1"));
-    assert.match(stdout, /^HTTP\/1.1 200 .*application\/octet-stream.*\r\n\r\n<b>hi<\/b>$/s);
-  });
-
   test("other paths and methods are refused", async () => {
     assert.equal((await fetch(url("/nothing"))).status, 404);
     assert.equal((await fetch(url("/"), { method: "POST" })).status, 405);
-  });
-
-  test("the chat page talks to a TCP client, and text stays text", needs("chromium"), async (t) => {
-    const browser = await launchBrowser();
-    t.after(() => browser.close());
-    const page = await browser.newPage();
-    const pageOutput = [];
-    page.on("console", (message) => pageOutput.push(message.text())).on("pageerror", (error) => pageOutput.push(error));
-    await page.goto(url(`/?port=${port("chat", 1)}`));
-    const pageId = (await page.getByText("You are ").textContent()).split(" ").at(-1);
-    await page.getByText(`${pageId} joined`).waitFor();
-
-    const terminal = await deployment.connect("chat");
-    const id = (await terminal.next()).replace("Welcome ", "");
-    const markup = '<img src="x" onerror="console.log(1)"> a: é';
-    terminal.send(markup);
-    await page.getByText(markup).waitFor();
-    await page.getByLabel("Message", { exact: true }).fill("!hello");
-    await page.keyboard.press("Enter");
-    assert.equal(await terminal.next(), `${pageId}: !hello`);
-    await page.getByText("written 1, failed 0").waitFor();
-    terminal.send("quit");
-    await page.getByText(`${id} left`).waitFor();
-
-    const shown = await page.locator("#log .text").allTextContents();
-    assert.deepEqual(shown, [
-      `${pageId} joined`,
-      `${id} joined`,
-      markup,
-      "!hello",
-      "written 1, failed 0",
-      `${id} left`,
-    ]);
-    assert.deepEqual(pageOutput, []);
   });
 });
 
@@ -188,12 +124,10 @@ test("the chat's line clients get plain lines, over TCP and over WebSocket", asy
   const socketId = (await until("the greeting", () => heard.shift())).replace("Welcome ", "");
   while ((await terminal.next()) !== `* ${socketId} joined`);
 
-  // The page of the test before may be leaving meanwhile.
-  const isOurs = (line) => !line.startsWith("* guest-");
   socket.send("a\n\x1eb");
-  await until("the line", () => terminal.lines.some(isOurs));
+  await until("the line", () => terminal.lines.length > 0);
   terminal.send("hello", "quit");
-  assert.deepEqual((await terminal.rest()).filter(isOurs), [`${socketId}: a  b`]);
+  assert.deepEqual(await terminal.rest(), [`${socketId}: a  b`]);
   await until("the leave", () => heard.includes(`* ${id} left`));
-  assert.deepEqual(heard.filter(isOurs), [`${id}: hello`, `* ${id} left`]);
+  assert.deepEqual(heard, [`${id}: hello`, `* ${id} left`]);
 });

@@ -5,6 +5,9 @@ import { needs } from "../harness/needs.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import {
+  assertAnswered,
+  assertServes,
+  callRedis,
   closesOf,
   crowd,
   deploy,
@@ -96,5 +99,30 @@ describe("Redis fails", { ...needs("redis-server"), concurrency: 2 }, () => {
     const late = deployment.spawn("worker");
     assert.equal(await late.exited, 1);
     assert.match(late.output, /maxmemory-policy allkeys-lru.*Set it to noeviction.*HS_REDIS_UNSAFE/);
+  });
+
+  test("while Redis refuses writes, no process is ready, the status says why, and frames wait", async (t) => {
+    const redis = await ownRedis(t);
+    const deployment = await deploy(t, ["start"], { redis });
+    const client = await assertServes(deployment);
+    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 1);
+    client.send("waits");
+    const late = deployment.spawn("worker");
+    for (const process of deployment.processes) {
+      await process.logged(/^serving metrics/);
+      assert.match((await process.logged(/^Redis refuses writes/)).error, /NOREPLICAS/);
+      assert.equal((await fetch(`${process.httpUrl}/readyz`)).status, 503);
+    }
+    const { findings } = await deployment.commandJson("status");
+    assert.deepEqual(
+      findings.map(({ code }) => code),
+      ["redis-refuses-writes"],
+    );
+    assert.match(findings[0].advice, /min-replicas-to-write/);
+
+    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 0);
+    await assertAnswered(client, "waits");
+    await late.ready();
+    await until("readiness", async () => (await fetch(`${deployment.gateway.httpUrl}/readyz`)).ok);
   });
 });

@@ -2,6 +2,12 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
+/** Whether this process runs a file of `npm test`. */
+export const IS_QUICK_TEST = /(?<!\.slow)\.test\.ts$/.test(process.argv[1] ?? "");
+
+/** All that such a file may ask for. OpenSSL makes the certificates for TLS. */
+const FOR_QUICK_TESTS = ["redis-server", "openssl"];
+
 /** The full path of a program on `PATH`. */
 export function which(program: string): string | undefined {
   return (process.env.PATH ?? "")
@@ -24,6 +30,8 @@ export function has(program: string): boolean {
  * @example test("takes mail from swaks", needs("swaks"), async () => {});
  */
 export function needs(...programs: string[]): { skip: string | false } {
+  const other = programs.find((program) => !FOR_QUICK_TESTS.includes(program));
+  if (IS_QUICK_TEST && other) throw new Error(`A test that needs ${other} belongs in a file named *.slow.test.ts.`);
   const missing = programs
     .filter((program) => !has(program))
     .map((program) => (program === "docker" ? "a running Docker engine with Compose" : `${program} on PATH`));

@@ -1,7 +1,10 @@
 import { fileURLToPath } from "node:url";
 import { LoggingProcess } from "./logging-process.ts";
 
-export const CLI = fileURLToPath(new URL("../../packages/cli/src/main.ts", import.meta.url));
+export const SOURCE_CLI = fileURLToPath(new URL("../../packages/cli/src/main.ts", import.meta.url));
+
+/** `scripts/test.sh` gives a bundle of the source, which starts sooner. */
+const CLI = process.env.TEST_CLI || SOURCE_CLI;
 
 /** The machine's environment, less any settings that would change what a test means. */
 const NEUTRAL = Object.fromEntries(

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Deployment } from "../harness/deployment.ts";
 import { scratchFolder } from "../harness/folders.ts";
-import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
 
 describe("an app with metrics of its own", () => {
@@ -34,11 +32,6 @@ describe("an app with metrics of its own", () => {
       leftOut(),
       new Set(["app_broken", "halfsync_runs_in_progress", "halfsync_queue_wait_seconds_sum"]),
     );
-  });
-
-  test("passes promtool's check", needs("promtool"), async () => {
-    const { status, stderr } = spawnSync("promtool", ["check", "metrics"], { input: await scrape(), encoding: "utf8" });
-    assert.equal(status, 0, stderr);
   });
 
   test("answers with the last values while the callback thread is blocked", async (t) => {

@@ -1,4 +1,4 @@
-// The manual against the code. Metrics are compared in prometheus.test.ts, which has processes to scrape.
+// The manual against the code. Metrics are compared in metrics.test.ts, which has processes to scrape.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parseRedisUrl } from "../../packages/broker-redis/src/connection/url.ts";

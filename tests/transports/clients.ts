@@ -105,3 +105,6 @@ export async function udpClient(t, port) {
 export async function closeReason(deployment, port) {
   return (await until("onClose", () => deployment.logs.find((entry) => entry.closed === port))).reason;
 }
+
+export const get = (path, headers = "") => `GET ${path} HTTP/1.1\r\nHost: feed.example\r\n${headers}\r\n`;
+export const queryOf = (...pairs) => `/?${new URLSearchParams(pairs)}`;

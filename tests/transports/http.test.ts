@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
 import { after, before, describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deployment } from "../harness/deployment.ts";
-import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
-import { APP, rawClient, request, run, statusesOf } from "./clients.ts";
+import { APP, rawClient, request, statusesOf } from "./clients.ts";
 
 describe("HTTP", () => {
   let deployment;
@@ -26,15 +24,6 @@ describe("HTTP", () => {
     deployment = await Deployment.start(APP, { workers: 1 });
   });
   after(() => deployment.stop());
-
-  test("serves curl: keep-alive, Expect, a chunked body, and an offer of h2c", needs("curl"), async () => {
-    const curl = (args, input?) => run("curl", ["-si", "--noproxy", "*", ...args], input);
-    assert.match(await curl(["--http2", url("/a"), url("/b")]), /x-count: 1\r\n.*x-count: 2\r\n/s);
-    const body = randomBytes(2 ** 21);
-    const output = await curl(["-H", "Expect: 100-continue", "-T", "-", url("/up")], body);
-    assert.deepEqual(statusesOf(output), [100, 200]);
-    assert.ok(output.endsWith(`\r\n\r\n${body.toString("latin1")}`));
-  });
 
   test("takes any method, path and type of body", async () => {
     for (const [method, path, type, body] of [

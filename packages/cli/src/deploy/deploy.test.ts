@@ -1,4 +1,4 @@
-// tests/package/scaffold.test.ts deploys for real. These are the cases that it does not cover.
+// tests/package/scaffold.slow.test.ts deploys for real. These are the cases that it does not cover.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Halfsync } from "../../../../tests/harness/role.ts";

@@ -79,29 +79,4 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
       });
     });
   }
-
-  test("while Redis refuses writes, no process is ready, the status says why, and frames wait", async (t) => {
-    const redis = await ownRedis(t);
-    const deployment = await deploy(t, ["start"], { redis });
-    const client = await assertServes(deployment);
-    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 1);
-    client.send("waits");
-    const late = deployment.spawn("worker");
-    for (const process of deployment.processes) {
-      await process.logged(/^serving metrics/);
-      assert.match((await process.logged(/^Redis refuses writes/)).error, /NOREPLICAS/);
-      assert.equal((await fetch(`${process.httpUrl}/readyz`)).status, 503);
-    }
-    const { findings } = await deployment.commandJson("status");
-    assert.deepEqual(
-      findings.map(({ code }) => code),
-      ["redis-refuses-writes"],
-    );
-    assert.match(findings[0].advice, /min-replicas-to-write/);
-
-    await callRedis(redis, "CONFIG", "SET", "min-replicas-to-write", 0);
-    await assertAnswered(client, "waits");
-    await late.ready();
-    await until("readiness", async () => (await fetch(`${deployment.gateway.httpUrl}/readyz`)).ok);
-  });
 });

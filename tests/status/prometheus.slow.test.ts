@@ -4,15 +4,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Child, freePort } from "../harness/child.ts";
-import { Deployment } from "../harness/deployment.ts";
 import { ROOT, scratchFolder } from "../harness/folders.ts";
 import { needs } from "../harness/needs.ts";
-import { RedisServer } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { matchesIn, namesIn } from "./matches.ts";
-
-const APP = new URL("./app.ts", import.meta.url);
-const scrape = async (process) => (await fetch(`${process.httpUrl}/metrics`)).text();
+import { scrape, startBothModes } from "./both-modes.ts";
 
 function assertPromtool(args, input?) {
   const { status, stdout, stderr } = spawnSync("promtool", args, { input, encoding: "utf8" });
@@ -24,41 +19,14 @@ test("the alert rules pass their unit tests", needs("promtool"), () => {
 });
 
 describe("a deployment in each mode", () => {
-  let redis, hsha, lf, processes;
+  let hsha, lf, processes, stop;
   before(async () => {
-    redis = await RedisServer.start(["--maxmemory", "100mb"]);
-    hsha = await Deployment.start(APP, { workers: 1, redis });
-    lf = await Deployment.start(APP, { mode: "lf", workers: 1, redis });
-    processes = [...hsha.processes, ...lf.processes];
+    ({ hsha, lf, processes, stop } = await startBothModes());
   });
-  after(() => Promise.all([hsha?.stop(), lf?.stop(), redis.stop()]));
-
-  test("exposes each role's basic metrics from the start, at 0", async () => {
-    const zeros = {
-      gateway: ["connections", "frames_received_total", "parked_frames"],
-      worker: ["frames_handled_total"],
-      completer: ["completions_handled_total"],
-      lf: ["frames_handled_total", "completions_handled_total"],
-    };
-    for (const process of processes) {
-      const text = await scrape(process);
-      for (const name of zeros[process.role]) assert.match(text, new RegExp(`^halfsync_${name}(\\{.*\\})? 0$`, "m"));
-    }
-    assert.match(await scrape(lf.workers[0]), /^halfsync_lf_leader [01]$/m);
-  });
+  after(() => stop?.());
 
   test("passes promtool's check in each role", needs("promtool"), async () => {
     for (const process of processes) assertPromtool(["check", "metrics"], await scrape(process));
-  });
-
-  test("has the metrics that the manual lists, and all that the alerts use", async () => {
-    const text = (await Promise.all(processes.map(scrape))).join("\n");
-    const exposed = [...text.matchAll(/^# TYPE (halfsync_\w+) (\w+)$/gm)].map(([, name, type]) => [name, type]);
-    const listed = matchesIn("docs/reference/metrics.md", /^\| `(halfsync_\w+)` \| (\w+)/gm);
-    assert.deepEqual(Object.fromEntries(listed), Object.fromEntries(exposed));
-    for (const name of namesIn("infra/prometheus/alerts.yml", /(halfsync_\w+)/g)) {
-      assert.match(text, new RegExp(`^${name}[{ ]`, "m"));
-    }
   });
 
   test("gives Prometheus data for each query of the dashboard, and no alert", needs("prometheus"), async (t) => {
@@ -102,15 +70,5 @@ describe("a deployment in each mode", () => {
     await until("each mode has its own alert, and no other", async () => {
       return (await values(each)).length === 2 && (await values("ALERTS")).length === 2;
     });
-  });
-
-  test("still answers a scrape when Redis is frozen, with what it last saw", async () => {
-    await hsha.add("worker");
-    (await hsha.connect("echo")).send("poison");
-    await until("a frame is parked", async () => (await hsha.metric("halfsync_parked_frames")) === 1);
-    redis.child.signal("SIGSTOP");
-    const text = await scrape(hsha.gateway);
-    assert.match(text, /^halfsync_broker_up 0$/m);
-    assert.match(text, /^halfsync_parked_frames 1$/m);
   });
 });

@@ -1,4 +1,4 @@
-// The pages of docs/web.md, in Chromium. The rooms' pages are in resume.test.ts, where gateways fail.
+// The pages of docs/web.md, in Chromium. The rooms' pages are in resume.slow.test.ts, where gateways fail.
 import assert from "node:assert/strict";
 import { exec } from "node:child_process";
 import { join } from "node:path";
