@@ -1,6 +1,6 @@
 // Whatever a callback saw goes into its effects, so the checker sees exactly what was committed.
 import { setTimeout as sleep } from "node:timers/promises";
-import { defineApp, defineProtocol, lines } from "halfsync";
+import { defineApp, defineProtocol, lines } from "@halfsync/api";
 import { protocols } from "../overload/protocols.ts";
 import { actors } from "./actors/protocol.ts";
 import { now, OBSERVER } from "./observer.ts";

@@ -6,11 +6,13 @@ const PROMISES = {
   disposable: "5, workers are disposable",
   close: "6, every open gets its close",
   bounded: "7, memory is bounded",
+  waiting: "8, waiting holds up nobody else",
   fair: "9, nobody can stop the others",
   actor: "10, an actor does one thing at a time, and forgets nothing",
   delivery: "11, every delivery ends in exactly one outcome",
   resume: "12, a client that resumes gets what it missed",
   task: "13, a task's output is neither repeated nor skipped",
+  progress: "of progress, nothing stays stuck",
 };
 
 const MOST_BREACHES = 20;

@@ -29,10 +29,10 @@ class Slot {
     this.proxy = proxy;
   }
 
-  async start() {
+  async start(env = {}) {
     const { deployment, checker } = this.#cluster;
     deployment.processes = deployment.processes.filter((process) => !process.hasExited);
-    const process = deployment.spawn(this.role, { REDIS_URL: this.proxy.url, HALFSYNC_SHUTDOWN_MS: "3000" });
+    const process = deployment.spawn(this.role, { REDIS_URL: this.proxy.url, HALFSYNC_SHUTDOWN_MS: "3000", ...env });
     this.process = process;
     void process.exited.then((status) => {
       if (this.process !== process || this.#cluster.isOver) return;
@@ -55,18 +55,30 @@ class Slot {
   }
 }
 
+/** What a cluster runs on. The simulation brings its own. */
+const REAL_MACHINES = {
+  startRedis: () => RedisServer.start(REDIS_ARGUMENTS),
+  deploy: (redis, env) => new Deployment(new URL("./app.ts", import.meta.url), redis, env),
+  startProxy: (redis, isDistant) => FaultyProxy.start(redis.port, isDistant ? { roundTripMs: () => 3 } : {}),
+};
+
 /** Redis and the processes of one run. */
 export class Cluster {
+  #machines;
   #distantRoles = new Set();
   slots = {};
   isOver = false;
   schedule = new Schedule();
 
+  constructor(machines = REAL_MACHINES) {
+    this.#machines = machines;
+  }
+
   async start(mode, checker) {
     this.checker = checker;
-    this.redis = await RedisServer.start(REDIS_ARGUMENTS);
+    this.redis = await this.#machines.startRedis();
     this.abuseFlag = new AbuseFlag(this.redis.directory);
-    this.deployment = new Deployment(new URL("./app.ts", import.meta.url), this.redis, this.abuseFlag.env);
+    this.deployment = this.#machines.deploy(this.redis, this.abuseFlag.env);
     this.observerSlot = await this.#addSlot("gateway");
     this.outsideSlot = await this.#addSlot("outsider");
     for (const [role, count] of Object.entries(ROLES[mode])) {
@@ -102,8 +114,8 @@ export class Cluster {
 
   async #addSlot(role) {
     // One process of each role is far enough from Redis to take jobs ahead.
-    const network = this.#distantRoles.has(role) ? {} : { roundTripMs: () => 3 };
+    const isDistant = !this.#distantRoles.has(role);
     this.#distantRoles.add(role);
-    return new Slot(this, role, await FaultyProxy.start(this.redis.port, network));
+    return new Slot(this, role, await this.#machines.startProxy(this.redis, isDistant));
   }
 }

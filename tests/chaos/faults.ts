@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkRedisPeak, OVERLOADS } from "./overloads.ts";
+import { checkRedisPeak, overloadsOf } from "./overloads.ts";
 import { Random } from "./random.ts";
 
 /** Leases on jobs and locks last 2 s, and a gateway's lasts 8 s. Faults fall on both sides of each. */
@@ -84,13 +84,10 @@ async function choose(slots, random) {
   return [free[holds.indexOf(1)], ...slots].find((slot) => slot && !slot.isTaken);
 }
 
-/**
- * Applies faults until `isEnough()`, and then lets the last ones end. Each lane applies one fault after another, and the
- * lanes run at once, so faults overlap. `only` is a pattern for their names, such as `worker freeze`.
- */
-export function applyFaults(cluster, { seed, only }, isEnough) {
+/** Each lane has its `faults`, the `slots` or the `prepare` that gives their target, and the longest pause between two. */
+export function lanesOf(cluster, overloads = overloadsOf()) {
   const { gateway, worker, lf, completer } = cluster.slots;
-  const lanes = [
+  return [
     { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 1000 },
     { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 2000 },
     ...(completer ? [{ slots: completer, faults: RUNNER_FAULTS, pauseMs: 3000 }] : []),
@@ -102,9 +99,18 @@ export function applyFaults(cluster, { seed, only }, isEnough) {
       faults: REDIS_FAULTS,
       pauseMs: 20_000,
     },
-    { name: "overload", prepare: () => cluster, faults: OVERLOADS, pauseMs: 3000 },
+    { name: "overload", prepare: () => cluster, faults: overloads, pauseMs: 3000 },
     { slots: [cluster.outsideSlot], faults: LINK_FAULTS, pauseMs: 10_000 },
   ];
+}
+
+/**
+ * Applies faults until `isEnough()`, and then lets the last ones end. Each lane applies one fault after another, and the
+ * lanes run at once, so faults overlap. `only` is a pattern for their names, such as `worker freeze`. A fault begins when
+ * `aim` has resolved for its target.
+ */
+export function applyFaults(cluster, options, isEnough) {
+  const { seed, only, lanes = lanesOf(cluster), aim = async (_target) => {} } = options;
   return Promise.all(
     lanes.map(async ({ slots, name = slots[0].role, prepare, faults, pauseMs }, index) => {
       const random = new Random(seed, `lane ${index}`);
@@ -116,7 +122,8 @@ export function applyFaults(cluster, { seed, only }, isEnough) {
         const kind = random.pick(kinds);
         await cluster.schedule.apply(async () => {
           const target = await (slots ? claim(slots, random) : prepare());
-          cluster.checker.noteFault(nameOf(kind));
+          await aim(target);
+          cluster.checker.noteFault(nameOf(kind), target.process?.name);
           await faults[kind](target, random, cluster);
           if (slots) target.isTaken = false;
         });

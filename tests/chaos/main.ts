@@ -1,18 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { temporaryFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
 import { applyFaults } from "./faults.ts";
 import { run, WORKLOADS } from "./run.ts";
 import { copyWithout, SAFEGUARDS } from "./safeguards.ts";
 import { soak } from "./soak.ts";
-
-function whole(text) {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("It must be a whole number.");
-}
+import { whole } from "./whole.ts";
 
 const { without, ...options } = new Command("npm run chaos --")
   .description("Runs real processes under a seeded schedule of faults, and checks each promise against the history.")

@@ -2,11 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { redisFigure } from "../harness/keys.ts";
 import { until } from "../harness/until.ts";
 import { Abusers } from "../overload/abusers.ts";
-import { ABUSES } from "../overload/abuses.ts";
+import { ABUSES, scaled } from "../overload/abuses.ts";
 import { requestOnce } from "../overload/quiet-client.ts";
 
-const SCALE = 0.1;
-const DURATION_MS = [1000, 4000];
 /** Other faults may explain a wait this long. After it they are suspended, and the wait may last UNEXCUSED_MS more. */
 const EXCUSED_MS = 5000;
 const UNEXCUSED_MS = 30_000;
@@ -16,20 +14,24 @@ const POLL_MS = 200;
 const needsOnlyClients = (abuse) =>
   Object.keys(abuse).every((key) => ["clients", "protocol", "env", "hasTakenEffect"].includes(key));
 
-export const OVERLOADS = Object.fromEntries(
-  Object.entries(ABUSES)
-    .filter(([, abuse]) => needsOnlyClients(abuse))
-    .map(([name, abuse]) => [name, (cluster, random) => overload(cluster, random, name, abuse)]),
-);
+/** Those abuses as faults. `scale` applies to the number of clients, and `durationsMs` has the least and the most. */
+export function overloadsOf({ abuses = ABUSES, Clients = Abusers, scale = 0.1, durationsMs = [1000, 4000] } = {}) {
+  const faultOf = (name, { clients, protocol = "abused" }) => {
+    const connect = (gateway) => new Clients(gateway.port(protocol), scaled(clients, scale));
+    return (cluster, random) => overload(cluster, random, { name, protocol, connect, durationsMs });
+  };
+  const chosen = Object.entries(abuses).filter(([, abuse]) => needsOnlyClients(abuse));
+  return Object.fromEntries(chosen.map(([name, abuse]) => [name, faultOf(name, abuse)]));
+}
 
 /** Abuses one gateway until a quiet client has been answered there in spite of it. Then that gateway must recover. */
-async function overload(cluster, random, name, { clients, protocol = "abused" }) {
+async function overload(cluster, random, { name, protocol, connect, durationsMs }) {
   const slot = random.pick(cluster.slots.gateway);
-  const durationMs = random.between(...DURATION_MS);
+  const durationMs = random.between(...durationsMs);
   const gateway = await until("a gateway", () => !slot.isDisrupted && slot.process, 120_000);
   const isAnswered = () =>
     Promise.all([protocol, "other"].map((each) => requestOnce(slot.process, each, undefined, EXCUSED_MS)));
-  const abusers = new Abusers(gateway.port(protocol), clients, SCALE);
+  const abusers = connect(gateway);
 
   await requireEventually(cluster, `clients could not connect for the ${name}`, () => abusers.tally);
   cluster.abuseFlag.raise();

@@ -1,20 +1,24 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** A repeatable stream of choices. Each part of a run has its own, so that timing does not shift another's. */
 export class Random {
-  #name;
-  #draws = 0;
+  #state;
 
   constructor(seed, part) {
-    this.#name = `${seed}/${part}`;
+    this.#state = hash("sha256", `${seed}/${part}`, "buffer").readInt32LE();
+  }
+
+  /** From 0 up to 1, by SplitMix32. */
+  fraction() {
+    this.#state = (this.#state + 0x9e3779b9) | 0;
+    let bits = Math.imul(this.#state ^ (this.#state >>> 16), 0x21f0aaad);
+    bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
+    return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
   }
 
   /** A whole number from `least` to `most`. */
   between(least, most) {
-    const digest = createHash("sha256")
-      .update(`${this.#name}/${this.#draws++}`)
-      .digest();
-    return least + (digest.readUInt32LE() % (most - least + 1));
+    return least + Math.floor(this.fraction() * (most - least + 1));
   }
 
   oneIn(count) {

@@ -1,14 +1,16 @@
-import { busyKeys, keyOf } from "../harness/keys.ts";
-import { withRedis } from "../harness/redis.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../harness/until.ts";
 import { ActorTraffic } from "./actors/traffic.ts";
 import { Checker } from "./checker.ts";
 import { Cluster } from "./cluster.ts";
+import { checkIdle } from "./idle.ts";
 import { checkRedisPeak } from "./overloads.ts";
 import { StreamTraffic } from "./streams/traffic.ts";
 import { ConnectionTraffic } from "./traffic.ts";
 
 const SETTLE_MS = 60_000;
+/** How often each client acts, and its wait for the next time. */
+const TICK = { ms: 200, next: () => sleep(TICK.ms) };
 
 /**
  * The kinds of traffic, which run side by side. Each has a count of its `progress`, and lists what it is still `owed` as
@@ -21,22 +23,21 @@ export const WORKLOADS = { connections: ConnectionTraffic, actors: ActorTraffic,
  * `inspect` runs last, when only the workers and Redis are left.
  */
 export async function run(options, disturb, inspect = async (_cluster) => {}) {
-  const checker = new Checker(options.mode);
-  const cluster = new Cluster();
+  const { checker = new Checker(options.mode), cluster = new Cluster() } = options;
   let workloads = [];
   let listening;
   try {
     await cluster.start(options.mode, checker);
     listening = setInterval(() => cluster.readObserver(), 20);
-    const chosen = options.workload ? [WORKLOADS[options.workload]] : Object.values(WORKLOADS);
-    workloads = chosen.map((Workload) => new Workload(cluster, checker, options));
+    const chosen = options.workloads ?? (options.workload ? [WORKLOADS[options.workload]] : Object.values(WORKLOADS));
+    workloads = chosen.map((Workload) => new Workload(cluster, checker, { tick: TICK, ...options }));
     await disturb(cluster, workloads);
     for (const workload of workloads) workload.stop();
     await settle(cluster, workloads);
     clearInterval(listening);
     if (checker.breaches.length === 0) {
       await Promise.all(workloads.map((workload) => workload.cleanUp?.()));
-      await checkIdle(cluster);
+      await checkIdle(cluster, SETTLE_MS);
     }
     await checkRedisPeak(cluster);
     await inspect(cluster);
@@ -54,42 +55,4 @@ async function settle({ checker }, workloads) {
   const isSettled = () => checker.breaches.length > 0 || owed().length === 0;
   if (await until("the end", isSettled, SETTLE_MS).catch(() => false)) return;
   for (const [promise, what] of owed()) checker.breach(promise, what);
-}
-
-/** With the gateways gone, nothing may be left in Redis: no job, session, actor, receipt, or parked frame but the abusers'. */
-async function checkIdle(cluster) {
-  cluster.observer.destroy();
-  await Promise.all([cluster.observerSlot, ...cluster.slots.gateway].map((slot) => slot.stop("SIGTERM")));
-  const isIdle = async () => {
-    const keys = await leftIn(cluster.deployment);
-    if (keys.some((key) => key.startsWith("parked"))) await dropAbusersFrames(cluster.deployment);
-    return keys.length === 0;
-  };
-  if (await until("idle keys", isIdle, SETTLE_MS).catch(() => false)) return;
-  cluster.checker.breach("bounded", `Redis still holds ${(await leftIn(cluster.deployment)).join(", ")}`);
-}
-
-/**
- * The keys that are not idle, and the counts of usage that are not 0. Histories are meant to stay, and what Redis keeps for
- * a client outside lapses by itself.
- */
-async function leftIn(deployment) {
-  const keys = await busyKeys(deployment);
-  return withRedis(deployment.redis.url, async (redis) => {
-    const isLapsing = async (key) => key.startsWith("client:") && (await redis.pttl(keyOf(deployment, key))) !== -1;
-    const lapsing = await Promise.all(keys.map(isLapsing));
-    const counts = Object.entries(await redis.hgetall(keyOf(deployment, "usage")));
-    return [
-      ...keys.filter((key, at) => !lapsing[at] && !isHistory(key)),
-      ...counts.flatMap(([field, count]) =>
-        count === "0" || isHistory(field) ? [] : `a count of ${count} for ${field}`,
-      ),
-    ];
-  });
-}
-
-const isHistory = (name) => name.startsWith("history:");
-
-async function dropAbusersFrames(deployment) {
-  for (const protocol of ["abused", "impatient"]) await deployment.command("parked", "drop", "--protocol", protocol);
 }

@@ -4,7 +4,6 @@ import { Random } from "./random.ts";
 
 const SEATS = 24;
 const ROOMS = 4;
-const TICK_MS = 200;
 /** A client sends no more while this many of its bursts are unanswered. */
 const BURSTS_AHEAD = 20;
 
@@ -14,16 +13,18 @@ export class ConnectionTraffic {
   #isStopping = false;
   #seats;
   #checker;
+  #tick;
 
   /** `rate` is in frames a second, and `mostBursts` is the most bursts that one client sends. */
-  constructor(cluster, checker, { seed, rate, mostBursts }) {
+  constructor(cluster, checker, { seed, rate, tick, mostBursts }) {
+    this.#tick = tick;
     this.#checker = checker;
     const rooms = Array.from({ length: ROOMS }, (_, index) => ({ name: `room-${index}`, members: new Set() }));
-    const burst = Math.ceil((rate * TICK_MS) / 1000 / SEATS);
+    const burst = Math.ceil((rate * tick.ms) / 1000 / SEATS);
     this.#seats = Array.from({ length: SEATS }, async (_, seat) => {
       const random = new Random(seed, `seat ${seat}`);
       while (!this.#isStopping) {
-        await sleep(random.between(0, TICK_MS));
+        await sleep(random.between(0, tick.ms));
         const gateway = random.pick(cluster.slots.gateway);
         if (gateway.isDisrupted) continue;
         const client = new Client(gateway.process.port("traffic"), rooms[seat % ROOMS], checker);
@@ -65,7 +66,7 @@ export class ConnectionTraffic {
 
   async #sendBursts(client, random, burst, bursts) {
     while (!client.hasEnded) {
-      await sleep(TICK_MS);
+      await this.#tick.next();
       if (!client.id || client.closeReason || client.hasEnded) continue;
       if (client.sent - client.answered > BURSTS_AHEAD * burst) continue;
       client.send(verbsOfBurst(random, burst));

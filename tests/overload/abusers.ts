@@ -9,10 +9,8 @@ export class Abusers {
   #exited;
 
   /** Connects the clients. They send only their greeting until `start`. */
-  constructor(port, clients, scale) {
-    const wanted = Math.ceil(clients.count * scale);
-    const count = Math.min(wanted, clients.mostCount ?? wanted);
-    const workerData = { ...clients, port, count, ...(clients.mostCount && { sends: clients.sends(wanted / count) }) };
+  constructor(port, clients) {
+    const workerData = { port, clients };
     this.#thread = new Worker(new URL("./abusers-thread.ts", import.meta.url), { workerData });
     this.#exited = once(this.#thread, "exit");
     this.#thread.on("message", (tally) => {

@@ -1,9 +1,6 @@
 import { frame, paddedPing } from "./frames.ts";
 import { requestOnce } from "./quiet-client.ts";
 
-const KB = 1000;
-const MB = 1000 * KB;
-
 const isAboveZero = (metric) => async (setup) => (await setup.deployment.metric(metric)) > 0;
 const hasRetried = isAboveZero("halfsync_retries_total");
 const hasPaused = isAboveZero("halfsync_paused_connections");
@@ -12,7 +9,7 @@ const eachAnsweredAndKept = (times) => (setup) => eachAnswered(times)(setup) && 
 const hasReconnected = ({ abusers }) => abusers.tally.closes >= 5 * abusers.tally.count;
 
 /** A process may open only so many files, so past `mostCount` a larger scale gives each client more state instead. */
-const STATE_HOARDERS = { count: 4000, mostCount: 16_000, sends: (factor) => frame("keep", 100 * KB * factor) };
+const stateHoarders = (bytes) => ({ count: 4000, mostCount: 16_000, sends: (factor) => frame("keep", bytes * factor) });
 const keyedFlood = (key) => ({
   count: 100,
   sends: frame("confirm", key.padEnd(1000)),
@@ -21,10 +18,10 @@ const keyedFlood = (key) => ({
 });
 
 /**
- * The abuses, at scale 1. Only `clients` and `hasTakenEffect` are required.
+ * The abuses, at scale 1, with their sizes in these units. Only `clients` and `hasTakenEffect` are required.
  *
  * - `clients`: `count` clients each send the frame `sends`, repeated `times` times, and then follow a `behaviour` from
- *   `abusers-thread.ts`. `mostCount` caps the scaled count. `sends` is then a function of the ratio of wanted to actual clients.
+ *   `abuser-group.ts`. `mostCount` caps the scaled count. `sends` is then a function of the ratio of wanted to actual clients.
  * - `protocol`: where they connect, if not to `abused`. A quiet client joins them there, unless `isUnserved`.
  * - `secondGateway`: starts a second gateway. With `"abused"` the clients connect to it, and with `"idle"` nobody does.
  * - `env(scale)` and `workerEnv`: settings for every process, and for the first workers.
@@ -32,7 +29,7 @@ const keyedFlood = (key) => ({
  *   and once they have left.
  * - `hasTakenEffect(setup)`: whether the abuse has taken place in full. The trial keeps it going until then.
  */
-export const ABUSES = {
+export const abusesOf = (KB, MB = 1000 * KB) => ({
   flood: {
     clients: { count: 250, sends: paddedPing(KB), times: 640, behaviour: "keeps-sending" },
     hasTakenEffect: eachAnswered(1),
@@ -50,7 +47,7 @@ export const ABUSES = {
     hasTakenEffect: hasPaused,
   },
   junk: {
-    clients: { count: 10, sends: `{bad\n${paddedPing(8).repeat(20_000)}`, behaviour: "reconnects" },
+    clients: { count: 10, sends: `{bad\n${paddedPing(8).repeat(20 * KB)}`, behaviour: "reconnects" },
     hasTakenEffect: isAboveZero("halfsync_refused_bytes_total"),
   },
   churn: {
@@ -76,7 +73,7 @@ export const ABUSES = {
     hasTakenEffect: eachAnswered(3),
   },
   "large-state": {
-    clients: STATE_HOARDERS,
+    clients: stateHoarders(100 * KB),
     hasTakenEffect: hasRetried,
   },
   "growing-state": {
@@ -140,11 +137,20 @@ export const ABUSES = {
   },
   "dead-gateway-with-state": {
     secondGateway: "abused",
-    clients: STATE_HOARDERS,
+    clients: stateHoarders(100 * KB),
     async begin(setup) {
       await setup.secondGateway.until("state fills its share", () => hasRetried(setup));
       await setup.secondGateway.kill();
     },
     hasTakenEffect: ({ deployment }) => deployment.logs.some(({ saving }) => saving),
   },
-};
+});
+
+export const ABUSES = abusesOf(1000);
+
+/** An abuse's `clients` at a scale, as plain data. */
+export function scaled(clients, scale) {
+  const wanted = Math.ceil(clients.count * scale);
+  const count = Math.min(wanted, clients.mostCount ?? wanted);
+  return { ...clients, count, ...(clients.mostCount && { sends: clients.sends(wanted / count) }) };
+}

@@ -7,6 +7,7 @@ export class AbuseFlag {
 
   constructor(folder) {
     this.#path = join(folder, "abuse");
+    this.lower();
   }
 
   get env() {

@@ -1,7 +1,7 @@
 // Each frame is a line of JSON: a verb, and its argument.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { defineProtocol, jsonLines } from "halfsync";
+import { defineProtocol, jsonLines } from "@halfsync/api";
 
 const print = (event) => console.log(JSON.stringify(event));
 

@@ -3,6 +3,7 @@ import { Deployment } from "../harness/deployment.ts";
 import { scratchFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
 import { Abusers } from "./abusers.ts";
+import { scaled } from "./abuses.ts";
 import { AbuseFlag } from "./flag.ts";
 import { QuietClient } from "./quiet-client.ts";
 
@@ -32,7 +33,7 @@ export async function setUpTrial(scope, abuse, { mode, maxmemory, budget, scale 
     other: await QuietClient.connect(deployment, "other"),
   };
   const target = abuse.secondGateway === "abused" ? secondGateway : gateway;
-  const abusers = new Abusers(target.port(protocol), abuse.clients, scale);
+  const abusers = new Abusers(target.port(protocol), scaled(abuse.clients, scale));
   scope.after(() => abusers.leave());
   await until("the abusers to connect", () => abusers.tally, 60_000);
   return { mode, workerRole: roles[0], flag, deployment, gateway, secondGateway, protocol, quiet, abusers };

@@ -1,12 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { now } from "../observer.ts";
 import { ACTORS } from "./commands.ts";
 
-const TICK_MS = 100;
-const CALLS_PER_TICK = 4;
+const CALLS_PER_TICK = 8;
 const MOST_CALLS = 200;
 /** What a caller may be told while Redis is out of its reach or full. */
-const EXCUSES = ["HS_REDIS_UNAVAILABLE", "HS_NO_ANSWER", "HS_FULL"];
+export const EXCUSES = ["HS_REDIS_UNAVAILABLE", "HS_NO_ANSWER", "HS_FULL"];
 
 /** A program outside that posts and delivers through `connect(app)`, without waiting for one call before the next. */
 export class Outsider {
@@ -15,8 +13,10 @@ export class Outsider {
   #actorChecker;
   #calls = new Set();
   #made = 0;
+  #tick;
 
-  constructor(cluster, checker, actorChecker) {
+  constructor(cluster, checker, actorChecker, tick) {
+    this.#tick = tick;
     this.#client = cluster.connectOutside("actors");
     this.#checker = checker;
     this.#actorChecker = actorChecker;
@@ -25,7 +25,7 @@ export class Outsider {
   async run(random, commands, isStopping) {
     while (!isStopping()) {
       for (let left = CALLS_PER_TICK; left > 0 && this.#calls.size < MOST_CALLS; left--) this.#call(random, commands);
-      await sleep(TICK_MS);
+      await this.#tick.next();
     }
     await Promise.all(this.#calls);
   }

@@ -1,6 +1,6 @@
 // Every callback of an actor is one numbered step, which it reports to the observer. A step may carry out one command.
 import { setTimeout as sleep } from "node:timers/promises";
-import { defineProtocol, jsonLines } from "halfsync";
+import { defineProtocol, jsonLines } from "@halfsync/api";
 import { now, OBSERVER } from "../observer.ts";
 import { WINDOW } from "./expectations.ts";
 

@@ -6,7 +6,6 @@ import { Commands, DEVICES, ROOMS } from "./commands.ts";
 import { Outsider } from "./outsider.ts";
 
 const MEMBERS_PER_ROOM = 4;
-const TICK_MS = 200;
 /** The part of the run's rate that goes to actors. Each of their frames leads to further steps. */
 const SHARE_OF_RATE = 0.1;
 const BURSTS_AHEAD = 10;
@@ -20,16 +19,18 @@ export class ActorTraffic {
   #outsider;
   #clients = new Set();
   #running;
+  #tick;
   /** When it is `draining`, clients give no commands, and come only while there is something to ack. */
   #phase = "busy";
 
-  constructor(cluster, checker, { seed, rate }) {
+  constructor(cluster, checker, { seed, rate, tick }) {
+    this.#tick = tick;
     this.#cluster = cluster;
     this.#checker = checker;
     this.#actorChecker = new ActorChecker(checker);
-    this.#outsider = new Outsider(cluster, checker, this.#actorChecker);
+    this.#outsider = new Outsider(cluster, checker, this.#actorChecker, tick);
     const seats = [...DEVICES, ...ROOMS.flatMap((room) => Array(MEMBERS_PER_ROOM).fill(room))];
-    const burst = Math.ceil((SHARE_OF_RATE * rate * TICK_MS) / 1000 / seats.length);
+    const burst = Math.ceil((SHARE_OF_RATE * rate * tick.ms) / 1000 / seats.length);
     const outside = new Random(seed, "outsider");
     this.#running = [
       this.#outsider.run(outside, new Commands(outside, this.#actorChecker), () => this.#phase !== "busy"),
@@ -70,7 +71,7 @@ export class ActorTraffic {
     const isExclusive = DEVICES.includes(name);
     let previous;
     for (let sequence = 1; this.#phase !== "over"; sequence++) {
-      await sleep(random.between(0, TICK_MS));
+      await sleep(random.between(0, this.#tick.ms));
       if (this.#phase === "draining" && this.#actorChecker.expectationsOf(name).owed.length === 0) {
         if (previous && !previous.isLeaving) previous.leave();
         continue;
@@ -103,7 +104,7 @@ export class ActorTraffic {
       const maySend = this.#phase === "busy" && client.sent - client.answered <= BURSTS_AHEAD * burst;
       if (maySend) client.send(Array.from({ length: burst }, nextCommand));
       if (left <= 0 && client.id) return;
-      await sleep(TICK_MS);
+      await this.#tick.next();
     }
   }
 }

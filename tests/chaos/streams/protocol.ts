@@ -1,10 +1,9 @@
 // Feeds are actors that number what they send to a group. Each connection follows one, and has a task stream it tokens.
 import { setTimeout as sleep } from "node:timers/promises";
-import { defineProtocol, jsonLines } from "halfsync";
+import { defineProtocol, jsonLines } from "@halfsync/api";
 import { now } from "../observer.ts";
 import { HISTORY_SIZE } from "./follower.ts";
 
-const FEED_TICK_MS = 100;
 const NEWS_PER_TICK = 4;
 
 export const streams = defineProtocol({
@@ -13,9 +12,10 @@ export const streams = defineProtocol({
   retry: () => 50,
   history: { size: HISTORY_SIZE },
   actor: {
-    state: () => ({ newest: 0 }),
-    onMessage(feed, isOn) {
-      if (isOn) feed.setTimer("tick", 0);
+    state: () => ({ newest: 0, tickMs: 0 }),
+    onMessage(feed, tickMs) {
+      feed.state.tickMs = tickMs;
+      if (tickMs > 0) feed.setTimer("tick", 0);
       else feed.clearTimer("tick");
       return feed.state.newest;
     },
@@ -24,7 +24,7 @@ export const streams = defineProtocol({
         const number = ++feed.state.newest;
         feed.to({ group: feed.name }).send(["news", number], { id: String(number) });
       }
-      feed.setTimer(name, FEED_TICK_MS);
+      feed.setTimer(name, feed.state.tickMs);
       if (frame.attempt === 1 && now() % 53 === 0) throw new Error("The first attempt fails.");
     },
   },

@@ -5,7 +5,6 @@ import { Follower, HISTORY_SIZE } from "./follower.ts";
 
 const FEEDS = 2;
 const SEATS = 6;
-const TICK_MS = 200;
 const MOST_TICKS_CONNECTED = 15;
 const MOST_TOKENS = 30;
 
@@ -18,9 +17,11 @@ export class StreamTraffic {
   #feeds = Array.from({ length: FEEDS }, (_, index) => ({ name: `feed-${index}`, newest: 0, last: undefined }));
   #seats = new Set();
   #running;
+  #tick;
   #phase = "busy";
 
-  constructor(cluster, checker, { seed }) {
+  constructor(cluster, checker, { seed, tick }) {
+    this.#tick = tick;
     this.#cluster = cluster;
     this.#checker = checker;
     this.#outside = cluster.connectOutside("streams");
@@ -59,16 +60,16 @@ export class StreamTraffic {
   }
 
   async #runFeed(feed) {
-    const turn = async (isOn) => {
+    const turn = async (everyMs) => {
       while (this.#phase !== "over") {
-        const posted = this.#outside.to({ actor: feed.name }).post(isOn, { wait: true, timeoutMs: 5000 });
-        const newest = await posted.catch(() => sleep(TICK_MS));
+        const posted = this.#outside.to({ actor: feed.name }).post(everyMs, { wait: true, timeoutMs: 5000 });
+        const newest = await posted.catch(() => this.#tick.next());
         if (newest !== undefined) return newest;
       }
     };
-    await turn(true);
-    while (this.#phase === "busy") await sleep(TICK_MS);
-    feed.last = await turn(false);
+    await turn(this.#tick.ms / 2);
+    while (this.#phase === "busy") await this.#tick.next();
+    feed.last = await turn(0);
   }
 
   /** In the end, a follower must have had its feed's last message. */
@@ -78,7 +79,7 @@ export class StreamTraffic {
     this.#seats.add(seat);
     const isCaughtUp = () => feed.last !== undefined && !follower.isOwed(feed.last);
     while (this.#phase !== "over" && !isCaughtUp()) {
-      await sleep(random.between(0, 5 * TICK_MS));
+      await sleep(random.between(0, 5 * this.#tick.ms));
       const gateway = random.pick(this.#cluster.slots.gateway);
       if (gateway.isDisrupted) continue;
       const client = new StreamClient(gateway.process.port("streams"), follower, this.#checker);
@@ -101,7 +102,7 @@ export class StreamTraffic {
       if (wantsToGo && !(waitsForTask && client.task)) return;
       if (!client.task && isBusy && left > 0) client.startTask(random.between(1, MOST_TOKENS));
       else if (client.task && left > 0 && random.oneIn(15)) client.cancelTask();
-      await sleep(TICK_MS);
+      await this.#tick.next();
     }
   }
 }
