@@ -1,0 +1,182 @@
+import { hash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { listen } from "../world/network.ts";
+import { Loop, running } from "../world/scheduler.ts";
+import { Database } from "./database.ts";
+import { bulk, encodeCommand, scan } from "./resp.ts";
+
+const COMMAND_MICROS = 30;
+const DOWNTIME_MS = [100, 3500];
+/** The memory is measured again once it could have grown by this part of `maxmemory`, or after this long. */
+const MEASURE = { part: 1 / 128, micros: 500_000 };
+const NEAR = { latencyMicros: 50, bytesPerMicro: 1000, bufferBytes: Infinity };
+const NIL = /^[$*]-1\r\n/;
+
+/** By SHA-1, every script that any simulated Redis has been sent. */
+const sources = new Map();
+
+/** What each blocking command waits for, for how long, and the command that looks without waiting. */
+const BLOCKING = {
+  BLPOP: (words) => ({ keys: words.slice(1, -1), ms: 1000 * words.at(-1), look: words }),
+  BZPOPMIN: (words) => BLOCKING.BLPOP(words),
+  XREAD(words) {
+    const at = words.indexOf("BLOCK");
+    return {
+      keys: [words.at(-2)],
+      ms: at < 0 ? -1 : Number(words[at + 1]),
+      look: at < 0 ? words : words.toSpliced(at, 2),
+    };
+  },
+};
+
+/**
+ * A Redis as its clients see it. Each command runs in the real one, and only what would differ from run to run is
+ * modelled: connections, blocking, the cache of scripts, and `INFO`. It can be used in place of a `RedisServer`.
+ */
+export class SimulatedRedis {
+  database;
+  maxmemory;
+  directory;
+  /** The names of all the scripts that have run, as SHA-1. */
+  scriptsRun = new Set();
+  /** Hears of each command that has changed a queue or a stream. */
+  onWork;
+  loop;
+  child = { signal: (name) => Object.assign(this.loop, { isFrozen: name === "SIGSTOP" }) };
+  #port = listen(
+    () => this.loop,
+    NEAR,
+    (endpoint) => this.accept(endpoint),
+  ).port;
+  #scripts;
+  /** By key, the clients that are blocked on it, longest first. */
+  #blocked;
+  #memory = { used: 0, peak: 0, measuredAt: -Infinity, bytesSince: 0 };
+
+  constructor(real, maxmemory) {
+    this.database = new Database(real);
+    this.maxmemory = maxmemory;
+    this.directory = real.directory;
+    this.#start();
+  }
+
+  get url() {
+    return `redis://127.0.0.1:${this.#port}`;
+  }
+
+  /** It loses nothing, unless `meanwhile` does something to its data. */
+  async restart({ meanwhile = () => {} } = {}) {
+    this.loop.end();
+    meanwhile();
+    await sleep(running.random.between(...DOWNTIME_MS));
+    this.#start();
+  }
+
+  stop() {}
+
+  accept(endpoint) {
+    const client = { endpoint, input: [], isBlocked: false };
+    endpoint.handler = {
+      onData: (bytes) => {
+        client.input.push(bytes);
+        this.#serve(client);
+      },
+      onEnd: () => endpoint.close(),
+      onReset() {},
+    };
+  }
+
+  #start() {
+    this.loop = new Loop("redis", COMMAND_MICROS);
+    this.#scripts = new Set();
+    this.#blocked = new Map();
+    this.#memory.measuredAt = -Infinity;
+  }
+
+  #serve(client) {
+    const { input } = client;
+    while (input.length > 0 && !client.isBlocked && input.at(-1).at(-1) === 10) {
+      const bytes = input.length === 1 ? input.pop() : Buffer.concat(input.splice(0));
+      const words = [];
+      const end = scan(bytes, 0, words);
+      if (end < bytes.length) input.push(bytes.subarray(Math.max(0, end)));
+      if (end < 0) return;
+      this.#memory.bytesSince += end;
+      this.#execute(client, words, bytes.subarray(0, end));
+    }
+  }
+
+  #execute(client, words, bytes) {
+    const name = words[0].toString().toUpperCase();
+    const reply = (text) => client.endpoint.write(Buffer.from(text));
+    const behind = (word) => bytes.subarray(word.byteOffset - bytes.byteOffset + word.length + 2);
+    if (name === "INFO") return reply(bulk(this.#info()));
+    if (name in BLOCKING) return this.#block(client, BLOCKING[name]([name, ...words.slice(1).map(String)]));
+    if (!name.startsWith("EVAL")) {
+      const encoded = Buffer.concat([Buffer.from(bulk(name)), behind(words[0])]);
+      return this.#answer(client, this.database.runCommand(words.length, encoded));
+    }
+    const sha = name === "EVAL" ? hash("sha1", words[1]) : words[1].toString();
+    if (!sources.has(sha) && name === "EVAL") sources.set(sha, words[1].toString());
+    if (name === "EVAL") this.#scripts.add(sha);
+    const source = sources.get(sha);
+    if (!this.#scripts.has(sha)) return reply("-NOSCRIPT No matching script.\r\n");
+    if (this.#usedMemory() > this.maxmemory && source.startsWith("#!lua\n")) return reply("-OOM Redis is full.\r\n");
+    this.scriptsRun.add(sha);
+    this.#answer(client, this.database.runScript(source, words.length - 2, behind(words[1])));
+  }
+
+  #answer(client, { reply, woken }) {
+    client.endpoint.write(reply);
+    for (const key of woken) for (const look of this.#blocked.get(key) ?? []) if (!look()) break;
+    if (woken[0]) this.onWork?.();
+  }
+
+  /** A blocking command waits here, and looks again whenever one of its keys has been added to. */
+  #block(client, { keys, ms, look: words }) {
+    const encoded = encodeCommand(words).subarray(`*${words.length}\r\n`.length);
+    const read = () => this.database.runCommand(words.length, encoded).reply;
+    const isNil = (reply) => NIL.test(reply.latin1Slice(0, Math.min(5, reply.length)));
+    const first = read();
+    if (ms < 0 || !isNil(first)) return client.endpoint.write(first);
+
+    const unblock = (reply) => {
+      for (const key of keys) this.#blocked.get(key).delete(look);
+      timeout.run = undefined;
+      client.isBlocked = false;
+      client.endpoint.write(reply);
+      if (!client.endpoint.isClosed) this.loop.after(0, () => this.#serve(client));
+      return true;
+    };
+    const look = () => {
+      const reply = client.endpoint.isClosed ? first : read();
+      return (client.endpoint.isClosed || !isNil(reply)) && unblock(reply);
+    };
+    const timeout = this.loop.after(1000 * ms, () => unblock(first));
+    client.isBlocked = true;
+    for (const key of keys) this.#blocked.set(key, (this.#blocked.get(key) ?? new Set()).add(look));
+  }
+
+  #usedMemory() {
+    const memory = this.#memory;
+    if (memory.bytesSince > MEASURE.part * this.maxmemory || running.micros - memory.measuredAt > MEASURE.micros) {
+      const used = this.database.measure();
+      this.#memory = { used, peak: Math.max(used, memory.peak), measuredAt: running.micros, bytesSince: 0 };
+    }
+    return this.#memory.used;
+  }
+
+  #info() {
+    const fields = {
+      redis_version: "8.0.0",
+      role: "master",
+      loading: 0,
+      aof_enabled: 1,
+      used_memory: this.#usedMemory(),
+      used_memory_peak: this.#memory.peak,
+      maxmemory: this.maxmemory,
+      maxmemory_policy: "noeviction",
+    };
+    return Object.entries(fields).reduce((text, [name, value]) => `${text}${name}:${value}\r\n`, "# Simulated\r\n");
+  }
+}

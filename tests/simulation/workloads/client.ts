@@ -1,0 +1,54 @@
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
+
+/** The `onOpen` of every protocol that this client speaks. */
+export const greet = (conn) => conn.send(["opened", conn.id]);
+
+/** A connection whose messages, both ways, are a verb and its values in a line of JSON. */
+export class Client {
+  id;
+  socket;
+  /** Its gateway was disrupted, so it may be dropped. */
+  isExcused = false;
+  /** It has given the server cause to close it. */
+  mayBeClosed = false;
+  hasLeft = false;
+  hasEnded = false;
+  /** By verb, the values of the messages that have come. */
+  #received = new Map();
+
+  /** `listeners` has a function for some verbs. `onChange` hears of each message, and of the end. */
+  constructor(port, listeners, onChange) {
+    const socket = connect({ port }).on("error", () => {});
+    this.socket = socket;
+    // A gateway that dies in the middle of a write leaves half a line, which is no message.
+    socket.prependListener("end", () => reader.removeAllListeners("line"));
+    const reader = createInterface({ input: socket, crlfDelay: Infinity }).on("error", () => {});
+    reader.on("line", (line) => {
+      const [verb, value] = JSON.parse(line);
+      if (verb === "opened") this.id = value;
+      this.got(verb).push(value);
+      listeners[verb]?.(value, this);
+      onChange(this);
+    });
+    socket.on("close", () => {
+      this.hasEnded = true;
+      onChange(this);
+    });
+  }
+
+  got(verb) {
+    if (!this.#received.has(verb)) this.#received.set(verb, []);
+    return this.#received.get(verb);
+  }
+
+  send(...message) {
+    if (!this.hasLeft) this.socket.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** Hangs up, without waiting for any reply. */
+  leave() {
+    this.hasLeft = true;
+    this.socket.destroy();
+  }
+}

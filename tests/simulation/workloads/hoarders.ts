@@ -1,0 +1,45 @@
+// Connections, some of them attached, that ask for state and then hang up, whether or not there was room for it.
+import { setTimeout as sleep } from "node:timers/promises";
+import { defineProtocol, jsonLines } from "@halfsync/api";
+import { SHARES } from "@halfsync/broker";
+import { greet } from "./client.ts";
+import { Workload } from "./workload.ts";
+
+const HOARDERS = 30;
+const STEPS = 3;
+
+export const hoarding = defineProtocol({
+  listen: [{ port: 0 }],
+  codec: jsonLines(),
+  state: () => ({ kept: [] }),
+  actor: {},
+  onOpen: greet,
+  onFrame: (conn, [verb, value]) =>
+    verb === "attach" ? conn.attach(value) : conn.state.kept.push(Buffer.alloc(value)),
+  onClose() {},
+});
+
+export class Hoarders extends Workload {
+  constructor(...args) {
+    super("hoarding", ...args);
+    void this.repeat("rounds", 40_000, (random) => this.#round(random));
+  }
+
+  async #round(random) {
+    const bytes = Math.floor((this.plan.load * SHARES.state * this.plan.maxmemory) / HOARDERS / STEPS);
+    const attached = random.between(0, HOARDERS);
+    const clients = await Promise.all(Array.from({ length: HOARDERS }, () => this.connect(random)));
+    for (const [index, client] of clients.slice(0, attached).entries()) client.send("attach", `hoarder-${index}`);
+    for (let step = 0; step < STEPS; step++) {
+      for (const client of clients) client.send("keep", bytes);
+      await sleep(random.between(0, 1000));
+    }
+    for (const client of clients) client.leave();
+    const unclosed = () => clients.filter(({ id }) => id && !this.history.closes.has(id));
+    await this.expect(
+      "close",
+      () => `${unclosed()[0]?.id} and ${unclosed().length - 1} more have hung up, and have not had their close`,
+      () => unclosed().length === 0,
+    );
+  }
+}

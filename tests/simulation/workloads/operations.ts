@@ -1,0 +1,144 @@
+// What back ends and operators do from outside: send, ask, list, close, inspect, erase, and replay or drop parked frames.
+import { defineProtocol, jsonLines } from "@halfsync/api";
+import { RedisBroker } from "@halfsync/broker-redis";
+import { OBSERVER } from "../../chaos/observer.ts";
+import { SILENT_LOG } from "../../harness/silent-log.ts";
+import { greet } from "./client.ts";
+import { Workload } from "./workload.ts";
+
+const POISON = "Only a replay gets past this frame.";
+/** A batch of this size is stored apart from its job. */
+const LARGE_FRAME = "x".repeat(40_000);
+
+const VERBS = {
+  login(conn, name) {
+    conn.bind(name);
+    conn.attach(name);
+  },
+  answer: (conn, token) => conn.answer(token, conn.id),
+  alarm: (conn, ms) => conn.setTimer("alarm", ms),
+  record: (conn, name) => conn.to(OBSERVER).send(`recorded ${name}`),
+  poison(conn, name, frame) {
+    if (!frame.replayed) throw new Error(POISON);
+    VERBS.record(conn, name);
+  },
+};
+
+export const operated = defineProtocol({
+  listen: [{ port: 0 }],
+  codec: jsonLines(),
+  retry: (error) => error.message !== POISON && 200,
+  actor: { state: () => ({ connection: "" }) },
+  onOpen: greet,
+  onAttach(conn) {
+    conn.actor.state.connection = conn.id;
+    conn.send(["logged in"]);
+  },
+  onFrame: (conn, [verb, value], frame) => VERBS[verb](conn, value, frame),
+  onTimer: (conn) => conn.send(["alarm"]),
+  onClose() {},
+});
+
+export class Operations extends Workload {
+  #broker;
+  #recorded = new Set();
+  #made = 0;
+
+  constructor(cluster, ...rest) {
+    super("operated", cluster, ...rest);
+    this.#broker = new RedisBroker(cluster.outsideSlot.proxy.url, cluster.deployment.env.HALFSYNC_PREFIX, SILENT_LOG);
+    this.checker.listen("recorded", (name) => {
+      if (this.#recorded.has(name)) this.checker.breach("once", `the frame ${name} was handled twice`);
+      this.#recorded.add(name);
+    });
+    void this.repeat("back end", 5000, (random) => this.#reach(random));
+    void this.repeat("operator", 8000, (random) => this.#unpark(random));
+  }
+
+  /** A client that was not read to its end may have left frames parked. */
+  async cleanUp() {
+    await this.#withParked(async (parked) => parked.drop(await this.#parkedEvents()));
+    await super.cleanUp();
+  }
+
+  async #reach(random) {
+    const name = `customer-${++this.#made}`;
+    const client = await this.connect(random, { question: (token, own) => own.send("answer", token) });
+    const [user, actor] = [this.outside.to({ user: name }), this.outside.to({ actor: name })];
+    const check = async (promise, what, action, isRight) => {
+      const outcome = await this.call(`${what} for ${name}`, () => action().catch(unlessDropped(client)));
+      if (client.isExcused || isRight(outcome)) return;
+      this.checker.breach(promise, `${what} for ${name}, on ${client.id}, gave ${JSON.stringify(outcome)}`);
+    };
+    client.send("login", name);
+    client.send("alarm", random.between(0, 500));
+    await this.expectMessages(client, "logged in");
+    await this.expectMessages(client, "alarm");
+
+    const ask = (token = `token ${++this.#made}`) => user.ask(["question", token], { token, timeoutMs: 5000 });
+    const send = () => user.send(["note"], { wait: true, timeoutMs: 5000 });
+    await check("completion", "a send", send, ({ written }) => `${written}` === client.id);
+    await check("once", "an ask", ask, (id) => id === client.id);
+    const list = () => this.outside.connections({ user: name });
+    await check("kept", "the list", list, (all) => all.length === 1 && all[0].id === client.id);
+    await check("actor", "inspect", actor.inspect, (info) => info?.state.connection === client.id);
+
+    client.mayBeClosed = true;
+    if (random.oneIn(2)) await this.call(`the close of ${name}`, () => user.close());
+    else await this.call(`the erasing of ${name}`, () => actor.erase({ timeoutMs: 10_000 }));
+    await this.expect(
+      "progress",
+      () => `${client.id} was closed from outside, and is still open`,
+      () => client.hasEnded || client.got("logged in").length === 0,
+    );
+  }
+
+  /** The frames behind the poison are parked with it. The operator drops one of them, and replays the others. */
+  async #unpark(random) {
+    const client = await this.connect(random);
+    await this.expectMessages(client, "opened");
+    const names = Array.from({ length: 4 }, () => `frame-${++this.#made}`);
+    client.send("record", names[0], LARGE_FRAME);
+    await this.expect(
+      "kept",
+      () => `the large frame of ${client.id} has not been handled`,
+      () => client.isExcused || this.#recorded.has(names[0]),
+    );
+    const lines = names.slice(1).map((name, at) => `${JSON.stringify([at === 0 ? "poison" : "record", name])}\n`);
+    const isCertain = !client.isExcused;
+    client.socket.write(lines.join(""));
+    client.mayBeClosed = true;
+    await this.expect(
+      "progress",
+      () => `${client.id} sent a frame that must be parked, and has not had its close`,
+      () => !client.id || this.history.closes.has(client.id),
+    );
+    if (!isCertain || client.isExcused) return client.leave();
+
+    const own = () => this.#parkedEvents(client.id);
+    const parked = await this.#withParked(own);
+    if (parked.length !== 3)
+      return this.checker.breach("kept", `${parked.length} of 3 frames of ${client.id} are parked`);
+    await this.#withParked((store) => store.drop([parked[1]]));
+    await this.#withParked(async (store) => store.replay(await own(), true));
+    await this.expect(
+      "kept",
+      () => `the frames of ${client.id} were replayed, and have not been handled`,
+      () => this.#recorded.has(names[1]) && this.#recorded.has(names[3]),
+    );
+    if (this.#recorded.has(names[2])) this.checker.breach("once", `a frame of ${client.id} was dropped, and handled`);
+  }
+
+  async #parkedEvents(connection?) {
+    const events = await this.#broker.parked.list();
+    return events.filter((each) => each.protocol === "operated" && each.connection === (connection ?? each.connection));
+  }
+
+  #withParked(action) {
+    return this.call("a command on parked frames", () =>
+      this.#broker.retryUntilDeadline(() => action(this.#broker.parked)),
+    );
+  }
+}
+
+const unlessDropped = (client) => (error) => (client.isExcused ? undefined : Promise.reject(error));
