@@ -2,9 +2,9 @@ import type { ActorDefinition } from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import { HalfsyncError } from "@halfsync/errors";
 import { type ActorRecord, NO_BYTES } from "@halfsync/wire";
-import type { StateOwner } from "../conn/decoded-states.ts";
-import { initialState, withDefaults } from "../conn/defaults.ts";
-import { decodeState, encodeState, OpenState } from "../conn/state.ts";
+import type { StateOwner } from "../state/decoded-states.ts";
+import { initialState, withDefaults } from "../state/defaults.ts";
+import { decodeState, encodeState, OpenState } from "../state/state.ts";
 
 const NAME = "actor.state";
 

@@ -10,9 +10,9 @@ import {
 } from "@halfsync/app";
 import { HalfsyncError } from "@halfsync/errors";
 import { checkDelivery, checkName, encodeMail } from "@halfsync/wire";
-import type { Attempt } from "../conn/attempt.ts";
-import type { Listing } from "../conn/held-actor.ts";
+import type { Attempt } from "../attempts/attempt.ts";
 import { recipients, type Sender } from "../conn/recipients.ts";
+import type { Listing } from "../events/held-actor.ts";
 import type { ActorState } from "./actor-state.ts";
 import type { Members } from "./members.ts";
 

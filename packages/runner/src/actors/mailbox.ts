@@ -10,7 +10,7 @@ import {
   type MailSummary,
   NO_BYTES,
 } from "@halfsync/wire";
-import { newId } from "../conn/effect-buffer.ts";
+import { newId } from "../attempts/effect-buffer.ts";
 
 type Message = MailHead["messages"][number];
 

@@ -1,5 +1,5 @@
 import { compareLogins, decodeMembers, encodeMembers, type Login, Member, parseConnectionId } from "@halfsync/wire";
-import type { Listing } from "../conn/held-actor.ts";
+import type { Listing } from "../events/held-actor.ts";
 
 /** The connections of an actor, oldest login first, and the rules of the exclusive hand-over. Most turns never read them. */
 export class Members {

@@ -12,11 +12,11 @@ import {
   sourceItem,
   type TurnInput,
 } from "@halfsync/wire";
-import type { Attempt } from "../conn/attempt.ts";
-import type { HeldActor, Listing } from "../conn/held-actor.ts";
+import type { Attempt } from "../attempts/attempt.ts";
 import type { Sender } from "../conn/recipients.ts";
-import { fullError, type Room } from "../conn/room.ts";
-import { StateAccount } from "../conn/state-account.ts";
+import type { HeldActor, Listing } from "../events/held-actor.ts";
+import { fullError, type Ledger } from "../shares/ledger.ts";
+import { StateAccount } from "../shares/state-account.ts";
 import { ActorState } from "./actor-state.ts";
 import { type ActorChange, AttemptActor, type ViewedActor } from "./attempt-actor.ts";
 import { Mailbox } from "./mailbox.ts";
@@ -31,7 +31,7 @@ const FIELDS_BYTES = 48;
 export interface ActorTools {
   readonly protocolName: string;
   readonly definition: ActorDefinition;
-  readonly room: Room;
+  readonly ledger: Ledger;
   /** The broker's time. */
   now(): number;
 }
@@ -70,7 +70,7 @@ export class OpenActor implements HeldActor, ViewedActor {
     this.members = new Members(input.members);
     this.timers = new Timers(this.record.timers);
     this.#input = input;
-    this.#account = new StateAccount(tools.room, tools.protocolName, this.#sizeOf(input.record), false);
+    this.#account = new StateAccount(tools.ledger, tools.protocolName, this.#sizeOf(input.record), false);
     this.#fixedBytes =
       RECORD_BYTES +
       this.name.length +
@@ -238,14 +238,14 @@ export class OpenActor implements HeldActor, ViewedActor {
 
   /** A delivery that was accepted from elsewhere may pass the mailbox's limit, though not the share. */
   #checkMail(): void {
-    const { room, protocolName } = this.tools;
+    const { ledger, protocolName } = this.tools;
     let bytes = 0;
     for (const change of this.#staged) {
       if (change.kind !== "deliver") continue;
-      if (!change.wasAccepted) room.checkActorPart(`mailbox:${this.id}`);
+      if (!change.wasAccepted) ledger.checkActorPart(`mailbox:${this.id}`);
       bytes += MAIL_BYTES + change.blob.length;
     }
-    if (bytes > 0 && bytes > room.left("state", protocolName, "large")) throw fullError("state");
+    if (bytes > 0 && bytes > ledger.left("state", protocolName, "large")) throw fullError("state");
   }
 
   #apply(change: ActorChange): void {
@@ -256,7 +256,7 @@ export class OpenActor implements HeldActor, ViewedActor {
         return this.timers.clear(change.name);
       case "deliver":
         this.mailBytes += MAIL_BYTES + change.blob.length;
-        this.tools.room.add("state", this.tools.protocolName, MAIL_BYTES + change.blob.length);
+        this.tools.ledger.add("state", this.tools.protocolName, MAIL_BYTES + change.blob.length);
         return this.mailbox.add(change.id, change.blob, change.expiresAt);
       case "settle":
         return this.mailbox.settle(change.id, change.outcome);

@@ -16,11 +16,11 @@ import {
   reportOfNoRun,
   weightOf,
 } from "@halfsync/wire";
-import type { Attempt } from "../conn/attempt.ts";
-import { EffectBuffer } from "../conn/effect-buffer.ts";
-import type { CommitDraft } from "../conn/event-handler.ts";
-import { type ParkedForm, SingleEvent } from "../conn/single-event.ts";
-import type { ThreadTools } from "../conn/thread-tools.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import { EffectBuffer } from "../attempts/effect-buffer.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
+import { type ParkedForm, SingleEvent } from "../attempts/single-event.ts";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
 import { codeOf } from "../recovery/failure.ts";
 import type { OpenActor } from "./open-actor.ts";
 
@@ -115,12 +115,15 @@ export class OwnEvent extends SingleEvent {
 
   succeed(_attempt: Attempt, result: unknown): void {
     const [actor, { client, body }] = [this.#actor, this.#event];
-    const { room } = actor.tools;
+    const { ledger } = actor.tools;
     const value = client === "" ? undefined : snapshot(result, "What onMessage returned");
-    this.effects.reserve(room, "small", { freedBytes: weightOf(EVENT_BYTES + body.length), canPauseFor: () => false });
+    this.effects.reserve(ledger, "small", {
+      freedBytes: weightOf(EVENT_BYTES + body.length),
+      canPauseFor: () => false,
+    });
     actor.check();
     actor.keep();
-    this.effects.keep(room);
+    this.effects.keep(ledger);
     this.#finish({ value });
   }
 

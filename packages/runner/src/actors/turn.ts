@@ -19,9 +19,9 @@ import {
   unstamp,
   weightOf,
 } from "@halfsync/wire";
-import { ConnectionEvents } from "../conn/connection-events.ts";
-import type { EventHandler } from "../conn/event-handler.ts";
-import type { OpenBatch } from "../conn/open-batch.ts";
+import type { EventHandler } from "../attempts/event-handler.ts";
+import { ConnectionEvents } from "../events/connection-events.ts";
+import type { OpenBatch } from "../events/open-batch.ts";
 import { type ActorTools, OpenActor, runSource } from "./open-actor.ts";
 import { OwnEvent } from "./own-event.ts";
 

@@ -21,10 +21,10 @@ import { HalfsyncError } from "@halfsync/errors";
 import { LONGEST_TIMER_MS } from "@halfsync/host/clock";
 import { activeSpan } from "@halfsync/host/opentelemetry";
 import { askToken, checkName, encodeAnswer, encodeTrace, type ResumePoint, TRANSPORTS } from "@halfsync/wire";
-import type { Attempt } from "./attempt.ts";
-import type { Command, Encoded } from "./effect-buffer.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import type { Command, Encoded } from "../attempts/effect-buffer.ts";
+import type { OpenSession } from "../state/session.ts";
 import { recipients, type Sender } from "./recipients.ts";
-import type { OpenSession } from "./session.ts";
 
 const LONGEST_CLOSE_REASON = 123;
 const LONGEST_ID = 1024;

@@ -22,8 +22,8 @@ import {
   oneActorOf,
   toAddress,
 } from "@halfsync/wire";
-import type { Attempt } from "./attempt.ts";
-import { type EffectBuffer, newId } from "./effect-buffer.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import { type EffectBuffer, newId } from "../attempts/effect-buffer.ts";
 
 /** Whatever a callback can send from. */
 export interface Sender {

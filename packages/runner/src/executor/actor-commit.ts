@@ -15,7 +15,7 @@ import {
   reportOfNoRun,
 } from "@halfsync/wire";
 import type { ActorTurn, TurnTools } from "../actors/turn.ts";
-import type { CommitDraft } from "../conn/event-handler.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
 import type { CommitCounts } from "../thread-messages.ts";
 import { growthOf, isLargeCommit, newDraft, type Work } from "./commit-parts.ts";
 import type { Stepper } from "./stepper.ts";
@@ -94,7 +94,7 @@ export function actorCommit(
     remote,
     answers: draft.answers,
     parked: draft.parked,
-    growth: growthOf(draft, tools.room, tools.protocolName, actorBytes),
+    growth: growthOf(draft, tools.ledger, tools.protocolName, actorBytes),
     actors: { ops: encodeActorOps(ops), isBacklog: tools.isBacklog, wakeInMs: Math.max(0, wakeAt - tools.now()) },
   };
   return { commit, counts: draft.counts };

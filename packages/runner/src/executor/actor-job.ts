@@ -37,7 +37,7 @@ export class ActorJob extends OpenJob {
   readonly #isOver = (stepper: Stepper) =>
     (this.#running.get(stepper)?.spentMs ?? 0) + stepper.spentMs >= TURN_MS ||
     this.totalMs >= JOB_MS ||
-    this.uncommittedBytes > this.owner.room.commitBytes;
+    this.uncommittedBytes > this.owner.ledger.commitBytes;
   #ended: OpenTurn[] = [];
   #endedBytes = 0;
 
@@ -66,7 +66,7 @@ export class ActorJob extends OpenJob {
 
   /** Only what a commit can take counts. A turn that holds much ends by itself. */
   get isBacklogged(): boolean {
-    return this.#endedBytes > this.owner.room.commitBytes;
+    return this.#endedBytes > this.owner.ledger.commitBytes;
   }
 
   startable(): Iterable<Stepper> {
@@ -99,7 +99,7 @@ export class ActorJob extends OpenJob {
 
   protected buildCommit(work: Work) {
     const { tools, finished } = this.#contents;
-    const [chosen, later] = choose(this.#ended, this.owner.room);
+    const [chosen, later] = choose(this.#ended, this.owner.ledger);
     this.#ended = later;
     for (const { index, unreportedBytes, actorBytes } of chosen) {
       finished[index] = 1;

@@ -1,4 +1,4 @@
-import type { EventHandler } from "../conn/event-handler.ts";
+import type { EventHandler } from "../attempts/event-handler.ts";
 import { CommitBuilder, type JobShape } from "./commit-builder.ts";
 import type { Work } from "./commit-parts.ts";
 import { type JobOwner, OpenJob } from "./open-job.ts";
@@ -20,13 +20,13 @@ export class BatchJob extends OpenJob {
   constructor(owner: JobOwner, id: number, contents: JobContents) {
     super(owner, id, { queue: contents.queue, protocol: contents.header.protocol, isBacklog: contents.isBacklog });
     this.#isSerial = contents.isSerial;
-    this.#commits = new CommitBuilder(contents, owner.room);
+    this.#commits = new CommitBuilder(contents, owner.ledger);
     for (const [handler, options] of contents.runs) this.#unfinished.add(new Stepper(this, handler, options));
     this.countRuns(contents.runs.length);
   }
 
   get isBacklogged(): boolean {
-    return this.uncommittedBytes > this.owner.room.commitBytes;
+    return this.uncommittedBytes > this.owner.ledger.commitBytes;
   }
 
   startable(): Iterable<Stepper> {

@@ -9,7 +9,7 @@ import {
   type ProgressField,
   packRemoteEffects,
 } from "@halfsync/wire";
-import type { Room } from "../conn/room.ts";
+import type { Ledger } from "../shares/ledger.ts";
 import type { CommitCounts } from "../thread-messages.ts";
 import { choose, growthOf, isLargeCommit, newDraft, type Work } from "./commit-parts.ts";
 import type { Stepper } from "./stepper.ts";
@@ -31,13 +31,13 @@ export interface JobShape {
 /** Gathers what one job's runs have done into commits of bounded size. */
 export class CommitBuilder {
   readonly #job: JobShape;
-  readonly #room: Room;
+  readonly #ledger: Ledger;
   /** The runs that have something to report, in the order that they came to. */
   #changed: Stepper[] = [];
 
-  constructor(job: JobShape, room: Room) {
+  constructor(job: JobShape, ledger: Ledger) {
     this.#job = job;
-    this.#room = room;
+    this.#ledger = ledger;
   }
 
   get isEmpty(): boolean {
@@ -51,7 +51,7 @@ export class CommitBuilder {
   /** If `mayDefer`, all the unfinished runs wait for a retry, and the job leaves with them once all is reported. */
   take(work: Work, unfinished: ReadonlySet<Stepper>, mayDefer: boolean): { commit: Commit; counts: CommitCounts } {
     const { gateway, number: batch, protocol } = this.#job.header;
-    const [chosen, later] = choose(this.#changed, this.#room, this.#job.isSerial);
+    const [chosen, later] = choose(this.#changed, this.#ledger, this.#job.isSerial);
     this.#changed = later;
     const draft = newDraft();
     const runs = chosen.map((stepper) => stepper.report(draft));
@@ -71,7 +71,7 @@ export class CommitBuilder {
       remote,
       answers: draft.answers,
       parked: draft.parked,
-      growth: growthOf(draft, this.#room, protocol),
+      growth: growthOf(draft, this.#ledger, protocol),
     };
     if (draft.tasks.length > 0) commit.tasks = draft.tasks;
     if (draft.actorOps.length > 0) {

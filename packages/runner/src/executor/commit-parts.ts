@@ -1,6 +1,6 @@
 import type { Growth } from "@halfsync/broker";
-import type { CommitDraft } from "../conn/event-handler.ts";
-import type { Room } from "../conn/room.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
+import type { Ledger } from "../shares/ledger.ts";
 import { emptyCounts } from "../thread-messages.ts";
 
 /** A run with this much to report is committed after its job's other runs, and apart from them. */
@@ -35,13 +35,13 @@ export function newDraft(): CommitDraft {
  */
 export function choose<T extends { readonly unreportedBytes: number }>(
   changed: T[],
-  room: Room,
+  ledger: Ledger,
   keepOrder = false,
 ): [T[], T[]] {
   const isSmall = (each: T) => keepOrder || each.unreportedBytes < LARGE_BYTES;
   const hasSmall = changed.some(isSmall);
   const [chosen, later]: [T[], T[]] = [[], []];
-  const { commitBytes } = room;
+  const { commitBytes } = ledger;
   let bytes = 0;
   for (const each of changed) {
     const isChosen = bytes < commitBytes && isSmall(each) === hasSmall;
@@ -58,14 +58,14 @@ export function isLargeCommit(entryBytes: number, runs: number, isBacklog: boole
 /** Actors count their own growth, through their ops. `actorBytes` only has Redis check the share for it too. */
 export function growthOf(
   { stateBytes, parkedBytes, mayOverdraw }: CommitDraft,
-  room: Room,
+  ledger: Ledger,
   protocol: string,
   actorBytes = 0,
 ): Growth[] {
   const growth: Growth[] = [];
   if (stateBytes !== 0 || actorBytes > 0) {
-    growth.push({ ...room.growth("state", protocol, stateBytes + actorBytes, mayOverdraw), bytes: stateBytes });
+    growth.push({ ...ledger.growth("state", protocol, stateBytes + actorBytes, mayOverdraw), bytes: stateBytes });
   }
-  if (parkedBytes !== 0) growth.push(room.growth("parked", protocol, parkedBytes, mayOverdraw));
+  if (parkedBytes !== 0) growth.push(ledger.growth("parked", protocol, parkedBytes, mayOverdraw));
   return growth;
 }

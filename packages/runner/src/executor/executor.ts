@@ -6,12 +6,12 @@ import type { Log, LogLevel } from "@halfsync/host";
 import { Buckets } from "@halfsync/host/buckets";
 import type { Clock } from "@halfsync/host/clock";
 import { actorQueue, isActorQueue, isTaskQueue, taskQueue } from "@halfsync/wire";
-import { Room } from "../conn/room.ts";
 import { FailureReporter } from "../monitoring/failure-reporter.ts";
 import { MetricsCollector } from "../monitoring/metrics-collector.ts";
 import { threadLog } from "../monitoring/thread-log.ts";
 import { Probe, PULSE_MS } from "../probe.ts";
 import { forLog } from "../recovery/failure.ts";
+import { Ledger } from "../shares/ledger.ts";
 import type { FromCallbacks, SharedCells, ToCallbacks } from "../thread-messages.ts";
 import { ActorJob } from "./actor-job.ts";
 import { BatchJob } from "./batch-job.ts";
@@ -50,7 +50,7 @@ export class Executor implements JobOwner {
   readonly clock: Clock;
   readonly log: Log;
   readonly monitor: CallbackMonitor;
-  readonly room = new Room();
+  readonly ledger = new Ledger();
   readonly #app: App;
   readonly #post: (message: FromCallbacks) => void;
   readonly #takeMessage: ExecutorOptions["takeMessage"];
@@ -97,7 +97,7 @@ export class Executor implements JobOwner {
     this.#takeMessage = takeMessage;
     this.#exit = exit;
     this.#crash = crash;
-    this.#unpacker = new JobUnpacker({ app, clock, log: this.log, room: this.room }, new Buckets(cells.queueWait));
+    this.#unpacker = new JobUnpacker({ app, clock, log: this.log, ledger: this.ledger }, new Buckets(cells.queueWait));
     this.#loopLag = new Buckets(cells.loopLag);
   }
 
@@ -128,11 +128,11 @@ export class Executor implements JobOwner {
   receive(message: ToCallbacks): void {
     switch (message.type) {
       case "job":
-        if (message.usage) this.room.update(message.usage);
+        if (message.usage) this.ledger.update(message.usage);
         this.#open(message.job, message.data);
         break;
       case "limit":
-        this.room.mostUncommittedBytes = message.bytes;
+        this.ledger.mostUncommittedBytes = message.bytes;
         return;
       case "committed":
         this.#jobs.get(message.job)?.onCommitted();

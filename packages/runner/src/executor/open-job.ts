@@ -1,6 +1,6 @@
 import type { Log } from "@halfsync/host";
 import type { Clock } from "@halfsync/host/clock";
-import type { Room } from "../conn/room.ts";
+import type { Ledger } from "../shares/ledger.ts";
 import type { JobCommit } from "../thread-messages.ts";
 import type { CallbackMonitor } from "./callback-monitor.ts";
 import type { Work } from "./commit-parts.ts";
@@ -14,7 +14,7 @@ export interface JobOwner {
   readonly clock: Clock;
   readonly log: Log;
   readonly monitor: CallbackMonitor;
-  readonly room: Room;
+  readonly ledger: Ledger;
   onReady(stepper: Stepper): void;
   /** The job has something to commit at the end of this turn. */
   onChanged(job: OpenJob): void;
@@ -101,7 +101,7 @@ export abstract class OpenJob implements StepperJob {
 
   countUncommitted(bytes: number): void {
     this.uncommittedBytes += bytes;
-    this.owner.room.uncommittedBytes += bytes;
+    this.owner.ledger.uncommittedBytes += bytes;
   }
 
   countWork(units: number, busyMs: number, hasAwaited: boolean): void {

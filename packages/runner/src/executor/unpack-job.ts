@@ -16,10 +16,10 @@ import {
   readProgress,
 } from "@halfsync/wire";
 import { ActorTurn, type TurnTools } from "../actors/turn.ts";
-import { CompletionEvent } from "../conn/completion-event.ts";
-import { ConnectionEvents } from "../conn/connection-events.ts";
-import { ReturnedRun } from "../conn/returned-run.ts";
-import type { ThreadTools } from "../conn/thread-tools.ts";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
+import { CompletionEvent } from "../events/completion-event.ts";
+import { ConnectionEvents } from "../events/connection-events.ts";
+import { ReturnedRun } from "../events/returned-run.ts";
 import { CrashBlame } from "../recovery/crash-blame.ts";
 import { TaskRun } from "../tasks/task-run.ts";
 import type { ActorJobContents } from "./actor-job.ts";
@@ -96,7 +96,7 @@ export class JobUnpacker {
   }
 
   #unpackBatch(data: JobData): JobContents {
-    const { app, clock, log, room } = this.#tools;
+    const { app, clock, log, ledger } = this.#tools;
     const { runs: stored, ...header } = decodeBatch(asBuffer(data.payload));
     const { shape, optionsOf, isolatesCrashes } = progressOf(data, stored.length);
     const protocol = protocolOf(app, header.protocol);
@@ -106,7 +106,7 @@ export class JobUnpacker {
       app,
       clock,
       log,
-      room,
+      ledger,
       header,
       protocol,
       isolatesCrashes,

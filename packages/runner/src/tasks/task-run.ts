@@ -23,14 +23,14 @@ import {
   type TaskStart,
   taskId,
 } from "@halfsync/wire";
-import type { Attempt } from "../conn/attempt.ts";
-import { EffectBuffer, type Encoded } from "../conn/effect-buffer.ts";
-import type { CommitDraft } from "../conn/event-handler.ts";
-import type { Poster } from "../conn/post-buffer.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import { EffectBuffer, type Encoded } from "../attempts/effect-buffer.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
+import type { Poster } from "../attempts/post-buffer.ts";
+import { type ParkedForm, SingleEvent } from "../attempts/single-event.ts";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
 import { recipients } from "../conn/recipients.ts";
-import { type ParkedForm, SingleEvent } from "../conn/single-event.ts";
-import { decodeState, encodeState } from "../conn/state.ts";
-import type { ThreadTools } from "../conn/thread-tools.ts";
+import { decodeState, encodeState } from "../state/state.ts";
 import { SendWindow } from "./send-window.ts";
 
 /** What each message counts toward the credit besides its bytes, so that empty ones are paced too. */
@@ -105,7 +105,7 @@ export class TaskRun extends SingleEvent {
   succeed(_attempt: Attempt, result: unknown): void {
     if (result === undefined || !this.#protocol.onTaskEnd) return this.#end({ outcome: "done" });
     const encoded = encodeState(snapshot(result, "What the task returned")).toString("base64");
-    this.tools.room.checkOutput(encoded.length, false);
+    this.tools.ledger.checkOutput(encoded.length, false);
     this.#end({ outcome: "done", result: encoded });
   }
 
@@ -181,7 +181,7 @@ export class TaskRun extends SingleEvent {
    */
   #commit(attempt: Attempt, task: Task, messages = NO_MESSAGES, messageBytes = 0): Promise<void> {
     const { effects } = this;
-    const { room } = this.tools;
+    const { ledger } = this.tools;
     const progress = this.#progress;
     try {
       progress.state = this.#reserve(attempt, task, messageBytes);
@@ -190,7 +190,7 @@ export class TaskRun extends SingleEvent {
       throw error;
     }
     const bytesBefore = effects.bytes;
-    effects.keep(room);
+    effects.keep(ledger);
     progress.sent += MESSAGE_BYTES + messageBytes + effects.bytes - bytesBefore;
     const { name, number } = this.#start;
     if (!this.isReplay)
@@ -203,16 +203,16 @@ export class TaskRun extends SingleEvent {
   #reserve(attempt: Attempt, task: Task, messageBytes: number): Buffer {
     attempt.signal.throwIfAborted();
     attempt.assertOpen();
-    const { room } = this.tools;
+    const { ledger } = this.tools;
     const state = encodeState(snapshot(task.state, "task.state"));
     const growth = state.length - this.#progress.state.length;
     this.window.assertAwaited(this.#progress.sent);
-    room.checkOutput(messageBytes, false);
-    this.effects.reserve(room, "large", POSTER);
+    ledger.checkOutput(messageBytes, false);
+    this.effects.reserve(ledger, "large", POSTER);
     // A task has no later frames that could wait for a full inbox, so it is retried instead.
-    if (this.effects.fullPart) room.checkActorPart(this.effects.fullPart);
-    if (growth > 0) room.checkPosts(this.protocolName, state.length, growth, "small");
-    room.add("posts", this.protocolName, growth);
+    if (this.effects.fullPart) ledger.checkActorPart(this.effects.fullPart);
+    if (growth > 0) ledger.checkPosts(this.protocolName, state.length, growth, "small");
+    ledger.add("posts", this.protocolName, growth);
     return state;
   }
 

@@ -1,6 +1,6 @@
 import type { Attempts } from "@halfsync/app";
 import { connectionId, type MessagesBuilder, NO_BYTES, type RunReport } from "@halfsync/wire";
-import type { EventHandler } from "./event-handler.ts";
+import type { EventHandler } from "../attempts/event-handler.ts";
 import type { OpenBatch } from "./open-batch.ts";
 
 /**

@@ -1,8 +1,8 @@
 import type { Protocol } from "@halfsync/app";
 import type { JobData, RunNote } from "@halfsync/broker";
 import type { BatchHeader, Replay } from "@halfsync/wire";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
 import type { HeldActor } from "./held-actor.ts";
-import type { ThreadTools } from "./thread-tools.ts";
 
 /** What the runs of one batch have in common. */
 export interface OpenBatch extends ThreadTools {

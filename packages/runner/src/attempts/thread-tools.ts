@@ -1,12 +1,12 @@
 import type { App } from "@halfsync/app";
 import type { Log } from "@halfsync/host";
 import type { Clock } from "@halfsync/host/clock";
-import type { Room } from "./room.ts";
+import type { Ledger } from "../shares/ledger.ts";
 
 /** What all the handlers of a thread share. */
 export interface ThreadTools {
   readonly app: App;
   readonly clock: Clock;
   readonly log: Log;
-  readonly room: Room;
+  readonly ledger: Ledger;
 }

@@ -1,12 +1,12 @@
 import type { App, Completion, Target } from "@halfsync/app";
 import { type MessagesBuilder, NO_BYTES, type RunReport, readCompletion } from "@halfsync/wire";
-import type { Attempt } from "./attempt.ts";
-import { EffectBuffer } from "./effect-buffer.ts";
-import type { CommitDraft } from "./event-handler.ts";
-import type { Poster } from "./post-buffer.ts";
-import { recipients } from "./recipients.ts";
-import { type ParkedForm, SingleEvent } from "./single-event.ts";
-import type { ThreadTools } from "./thread-tools.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import { EffectBuffer } from "../attempts/effect-buffer.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
+import type { Poster } from "../attempts/post-buffer.ts";
+import { type ParkedForm, SingleEvent } from "../attempts/single-event.ts";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
+import { recipients } from "../conn/recipients.ts";
 
 /** A completion has no later events to pause, so a full mailbox fails it. */
 const AS_POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
@@ -56,8 +56,8 @@ export class CompletionEvent extends SingleEvent {
 
   succeed(): void {
     // A completion frees room in its share, so it may use the part that is kept for small additions.
-    this.effects.reserve(this.tools.room, "small", AS_POSTER);
-    this.effects.keep(this.tools.room);
+    this.effects.reserve(this.tools.ledger, "small", AS_POSTER);
+    this.effects.keep(this.tools.ledger);
     this.isFinished = true;
   }
 

@@ -15,9 +15,9 @@ import {
   randomId,
   receiptFor,
 } from "@halfsync/wire";
+import { fullError, type Ledger } from "../shares/ledger.ts";
 import type { CommitDraft } from "./event-handler.ts";
 import { PostBuffer, type Poster } from "./post-buffer.ts";
-import { fullError, type Room } from "./room.ts";
 
 /** An encoded message, which nothing else refers to. */
 export type Encoded = string | Uint8Array;
@@ -134,18 +134,18 @@ export class EffectBuffer {
   }
 
   /** Throws if the broker has no room for what is staged. Otherwise it counts the completions to come. */
-  reserve(room: Room, size: Size, poster: Poster): void {
-    this.#posts?.reserve(room, poster);
-    room.checkOutput(this.#stagedBytes, this.#isStagedForOthers);
+  reserve(ledger: Ledger, size: Size, poster: Poster): void {
+    this.#posts?.reserve(ledger, poster);
+    ledger.checkOutput(this.#stagedBytes, this.#isStagedForOthers);
     if (this.#stagedReceipts === 0) return;
     const bytes = this.#stagedReceipts * RECEIPT_BYTES;
-    if (bytes > room.left("completions", "", size)) throw fullError("completions");
-    room.add("completions", "", bytes);
+    if (bytes > ledger.left("completions", "", size)) throw fullError("completions");
+    ledger.add("completions", "", bytes);
   }
 
   /** Keeps all that is staged, and shows each command to the listener. */
-  keep(room: Room, listener?: { onCommand(command: Command): void }): void {
-    this.bytes += this.#stagedBytes + (this.#posts?.keep(room) ?? 0);
+  keep(ledger: Ledger, listener?: { onCommand(command: Command): void }): void {
+    this.bytes += this.#stagedBytes + (this.#posts?.keep(ledger) ?? 0);
     for (let index = 0; index < this.#stagedCount; index++) {
       const staged = this.#staged[index] as Staged;
       this.#staged[index] = "";

@@ -13,16 +13,16 @@ import {
   type Segment,
   TRANSPORTS,
 } from "@halfsync/wire";
+import { type Attempt, EventFrame } from "../attempts/attempt.ts";
+import { type Command, EffectBuffer } from "../attempts/effect-buffer.ts";
+import type { Poster } from "../attempts/post-buffer.ts";
+import type { ConnSource } from "../conn/conn.ts";
+import { OpenSession } from "../state/session.ts";
 import { ActorTie, withAttachEvent } from "./attachment.ts";
-import { type Attempt, EventFrame } from "./attempt.ts";
-import type { ConnSource } from "./conn.ts";
 import { ConnectionTasks } from "./connection-tasks.ts";
-import { type Command, EffectBuffer } from "./effect-buffer.ts";
 import type { OpenBatch } from "./open-batch.ts";
 import { Position } from "./position.ts";
-import type { Poster } from "./post-buffer.ts";
 import { isFinalRun } from "./resplit.ts";
-import { OpenSession } from "./session.ts";
 
 /** A connection while its run is on this thread: who it is, which event it is at, and how it gets to the next. */
 export class OpenConnection implements ConnSource, Poster {
@@ -55,7 +55,7 @@ export class OpenConnection implements ConnSource, Poster {
     this.isReplay = batch.replay !== undefined;
     const isFinal = !this.isReplay && isFinalRun(run.segments);
     this.hasEnded =
-      isFinal || batch.isOrphan || this.note?.hasEnded === true || batch.room.hasEnded(batch.header.gateway);
+      isFinal || batch.isOrphan || this.note?.hasEnded === true || batch.ledger.hasEnded(batch.header.gateway);
     const session = new OpenSession(this, batch, run.connection, checkpoint?.session ?? run.session, this.hasEnded);
     this.session = session;
     this.effects = new EffectBuffer(
@@ -193,7 +193,7 @@ export class OpenConnection implements ConnSource, Poster {
   }
 
   protected getTasks(): ConnectionTasks {
-    this.tasks ??= new ConnectionTasks(this, this.batch.header, this.number, this.batch.room);
+    this.tasks ??= new ConnectionTasks(this, this.batch.header, this.number, this.batch.ledger);
     return this.tasks;
   }
 

@@ -2,9 +2,9 @@ import type { App, Attempts, Frame } from "@halfsync/app";
 import type { Log } from "@halfsync/host";
 import { type MessagesBuilder, NO_BYTES, type RunReport, type Segment, type Trace } from "@halfsync/wire";
 import { ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
+import { fullError } from "../shares/ledger.ts";
 import { type Attempt, EventFrame } from "./attempt.ts";
 import type { CommitDraft, EventHandler } from "./event-handler.ts";
-import { fullError } from "./room.ts";
 import type { ThreadTools } from "./thread-tools.ts";
 
 interface EventFacts {
@@ -91,14 +91,14 @@ export abstract class SingleEvent implements EventHandler {
   }
 
   giveUp(attempt: Attempt, error: Error): void {
-    const { room, clock } = this.tools;
-    if (!this.isReplay && !room.fitsParked(this.parkedUnder, false, clock.monotonic())) throw fullError("parked");
+    const { ledger, clock } = this.tools;
+    if (!this.isReplay && !ledger.fitsParked(this.parkedUnder, false, clock.monotonic())) throw fullError("parked");
     const { id, attempt: attempts, receivedAt } = this.frame(attempt);
     const { payload, session, ...owner } = this.parkedForm();
     const who = { protocol: this.protocolName, ...owner, remoteAddress: "", user: "" };
     const facts = { id, kind: this.#kind, ...who, receivedAt, attempts, parkedAt: clock.now() };
     this.parked = new ParkedBuffer();
-    room.add("parked", this.parkedUnder, this.parked.add(facts, payload, session, error));
+    ledger.add("parked", this.parkedUnder, this.parked.add(facts, payload, session, error));
     this.onParked(id, error);
   }
 }

@@ -1,8 +1,8 @@
 import type { Actor, CloseReason, Conn, Frame, Protocol, UpgradeVerdict } from "@halfsync/app";
 import { checkResponse } from "@halfsync/codecs/http";
 import type { EventKind, Session } from "@halfsync/wire";
+import { decodeState } from "../state/state.ts";
 import type { Cursor } from "./cursor.ts";
-import { decodeState } from "./state.ts";
 
 /** A connection that closed itself, or failed, has that for its reason, whatever its gateway saw. */
 const OWN_REASONS: Partial<Record<Session["phase"], CloseReason>> = { closing: "server", failed: "error" };

@@ -47,7 +47,7 @@ export function fullError(share: Share): HalfsyncError {
 }
 
 /** What this thread's callbacks may still add to the broker: the usage as last read, and what they have added since. */
-export class Room {
+export class Ledger {
   /** What the thread's callbacks have sent and is not yet committed, and the most that this may be. */
   uncommittedBytes = 0;
   mostUncommittedBytes = Infinity;
@@ -89,8 +89,8 @@ export class Room {
   fitsState(protocol: string, growth: number, bytes: number, hasEnded: boolean): boolean {
     if (growth <= 0) return true;
     const left = this.left("state", protocol, bytes <= SMALL_STATE_BYTES ? "small" : "large");
-    const room = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
-    return growth <= room && bytes <= this.#mostStateBytes;
+    const allowed = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
+    return growth <= allowed && bytes <= this.#mostStateBytes;
   }
 
   /** Why a state of this size does not fit. */

@@ -8,10 +8,10 @@ import {
   type TaskEnd,
   taskId,
 } from "@halfsync/wire";
-import type { TaskRequest } from "./attempt.ts";
-import type { EffectBuffer } from "./effect-buffer.ts";
-import type { Room } from "./room.ts";
-import type { OpenSession } from "./session.ts";
+import type { TaskRequest } from "../attempts/attempt.ts";
+import type { EffectBuffer } from "../attempts/effect-buffer.ts";
+import type { Ledger } from "../shares/ledger.ts";
+import type { OpenSession } from "../state/session.ts";
 
 const JOB_BYTES = 512;
 
@@ -31,14 +31,14 @@ export class ConnectionTasks {
   readonly #owner: TaskOwner;
   readonly #header: BatchHeader;
   readonly #number: number;
-  readonly #room: Room;
+  readonly #ledger: Ledger;
   #changes: TaskChange[] = [];
 
-  constructor(owner: TaskOwner, header: BatchHeader, number: number, room: Room) {
+  constructor(owner: TaskOwner, header: BatchHeader, number: number, ledger: Ledger) {
     this.#owner = owner;
     this.#header = header;
     this.#number = number;
-    this.#room = room;
+    this.#ledger = ledger;
   }
 
   /** Throws unless the queues have room for the tasks to start. */
@@ -47,7 +47,7 @@ export class ConnectionTasks {
     for (const { input } of requests) {
       if (!input) continue;
       total += JOB_BYTES + input.length;
-      this.#room.checkPosts(this.#header.protocol, input.length, total, "large");
+      this.#ledger.checkPosts(this.#header.protocol, input.length, total, "large");
     }
   }
 
@@ -77,7 +77,7 @@ export class ConnectionTasks {
       session.update({ tasks: { last: number, open: [...open, { name, number }] } });
       effects.append({ op: "startTask", name, number });
       this.#changes.push([protocol, taskId(id, number), payload]);
-      this.#room.add("posts", protocol, JOB_BYTES + payload.length);
+      this.#ledger.add("posts", protocol, JOB_BYTES + payload.length);
       this.bytes += payload.length;
     }
   }

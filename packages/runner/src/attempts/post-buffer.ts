@@ -1,5 +1,5 @@
 import { type ActorOp, type Post, pushPosts, weightOf } from "@halfsync/wire";
-import type { Room } from "./room.ts";
+import type { Ledger } from "../shares/ledger.ts";
 
 const MAILBOX = "mailbox:";
 
@@ -30,26 +30,26 @@ export class PostBuffer {
    * Throws unless the queues have room. Posts up to the size that the attempt frees always pass, so that actors cannot
    * deadlock. A full inbox never fails the attempt. A full mailbox does, unless its sender can be paused instead.
    */
-  reserve(room: Room, poster: Poster): void {
+  reserve(ledger: Ledger, poster: Poster): void {
     const { freedBytes } = poster;
     const size = freedBytes > 0 ? "small" : "large";
     this.fullPart = undefined;
     let excess = -freedBytes;
     for (const post of this.#staged) {
       excess += weightOf(post.event.length);
-      if (excess > 0) room.checkPosts(post.protocol, post.event.length, excess, size);
-      const part = room.fullPartFor(post);
+      if (excess > 0) ledger.checkPosts(post.protocol, post.event.length, excess, size);
+      const part = ledger.fullPartFor(post);
       if (part && !this.fullPart?.startsWith(MAILBOX)) this.fullPart = part;
     }
     const part = this.fullPart;
-    if (part?.startsWith(MAILBOX) && !poster.canPauseFor(part.slice(MAILBOX.length))) room.checkActorPart(part);
+    if (part?.startsWith(MAILBOX) && !poster.canPauseFor(part.slice(MAILBOX.length))) ledger.checkActorPart(part);
   }
 
   /** Returns the size of what it keeps. */
-  keep(room: Room): number {
+  keep(ledger: Ledger): number {
     let bytes = 0;
     for (const post of this.#staged) {
-      room.add("posts", post.protocol, weightOf(post.event.length));
+      ledger.add("posts", post.protocol, weightOf(post.event.length));
       bytes += post.event.length;
       this.#kept.push(post);
     }

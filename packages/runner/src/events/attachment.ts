@@ -8,10 +8,10 @@ import {
   type Run,
   runsItem,
 } from "@halfsync/wire";
-import type { Attempt } from "./attempt.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import type { Sender } from "../conn/recipients.ts";
+import type { OpenSession } from "../state/session.ts";
 import type { HeldActor } from "./held-actor.ts";
-import type { Sender } from "./recipients.ts";
-import type { OpenSession } from "./session.ts";
 
 /**
  * Puts the attach event in front of a run. It shares the number of the event before it, so no later event's number

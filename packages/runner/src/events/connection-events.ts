@@ -10,14 +10,14 @@ import {
   type Trace,
   traceOfSegment,
 } from "@halfsync/wire";
+import type { Attempt } from "../attempts/attempt.ts";
+import type { CommitDraft, EventHandler } from "../attempts/event-handler.ts";
+import { AttemptConn } from "../conn/conn.ts";
 import { codeOf, logFailure } from "../recovery/failure.ts";
+import { initialState } from "../state/defaults.ts";
 import { opsToMove } from "./attachment.ts";
-import type { Attempt } from "./attempt.ts";
 import type { Bulk } from "./bulk.ts";
-import { AttemptConn } from "./conn.ts";
 import { ConnectionParking } from "./connection-parking.ts";
-import { initialState } from "./defaults.ts";
-import type { CommitDraft, EventHandler } from "./event-handler.ts";
 import { callLifecycle, lifecycleName, verdictOf } from "./lifecycle.ts";
 import { OpenConnection } from "./open-connection.ts";
 
@@ -115,7 +115,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     // A frame is parked with the state that it was given, not with what `onError` makes of it.
     const before = failure && session.encode();
     const isParked = failure && result !== "drop" && this.#getParking().hasRoomFor(failure);
-    effects.reserve(this.batch.room, this.batch.isBacklog ? "large" : "small", this);
+    effects.reserve(this.batch.ledger, this.batch.isBacklog ? "large" : "small", this);
     if (attempt.tasks) this.getTasks().reserve(attempt.tasks);
     this.tie?.actor.check();
     if (this.isReplay || kind === "close") session.discardState();
@@ -126,7 +126,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     if (verdict) effects.append({ op: "upgrade", verdict });
     if (kind === "open") session.update({ phase: "open" });
     if (kind === "attach") this.tie?.join();
-    effects.keep(this.batch.room, this);
+    effects.keep(this.batch.ledger, this);
     if (attempt.tasks) this.getTasks().keep(attempt.tasks, this.batch.clock.now());
     if (kind === "gap" && !this.isReplay) effects.append({ op: "endGap" });
     if (attempt.nextMode !== undefined) this.#switchMode(attempt.nextMode);
@@ -239,7 +239,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
 
   /** Throws `HS_FULL`, which makes the frame wait, while what the connection has posted to is full. */
   #waitFor(part: string): void {
-    if (!this.hasEnded && !this.tie?.actor.isLeaving(this.id)) this.batch.room.checkActorPart(part);
+    if (!this.hasEnded && !this.tie?.actor.isLeaving(this.id)) this.batch.ledger.checkActorPart(part);
     this.session.update({ waitsFor: "" });
   }
 }

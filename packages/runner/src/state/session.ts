@@ -12,11 +12,11 @@ import {
   type Peer,
   type Session,
 } from "@halfsync/wire";
+import type { OpenBatch } from "../events/open-batch.ts";
+import { StateAccount } from "../shares/state-account.ts";
 import type { StateOwner } from "./decoded-states.ts";
 import { type StateMaker, withDefaults } from "./defaults.ts";
-import type { OpenBatch } from "./open-batch.ts";
 import { OpenState } from "./state.ts";
-import { StateAccount } from "./state-account.ts";
 
 const NO_KEYS: readonly string[] = [];
 const DIRECTORY_ENTRY_BYTES = 64;
@@ -48,7 +48,7 @@ export class OpenSession {
     this.reported = given;
     this.#owner = owner;
     this.fields = decodeSession(bytes);
-    this.account = new StateAccount(batch.room, batch.header.protocol, this.#storedBytes, hasEnded);
+    this.account = new StateAccount(batch.ledger, batch.header.protocol, this.#storedBytes, hasEnded);
     this.#maker = batch.protocol;
   }
 

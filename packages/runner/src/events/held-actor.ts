@@ -1,6 +1,6 @@
 import type { Actor } from "@halfsync/app";
-import type { Attempt } from "./attempt.ts";
-import type { Sender } from "./recipients.ts";
+import type { Attempt } from "../attempts/attempt.ts";
+import type { Sender } from "../conn/recipients.ts";
 
 /** The actor whose turn a run is part of, as the run's events need it. */
 export interface HeldActor {

@@ -1,12 +1,12 @@
 import type { Frame } from "@halfsync/app";
 import { HalfsyncError } from "@halfsync/errors";
 import { FIRST_WINDOW, TRANSPORTS } from "@halfsync/wire";
+import { Attempt } from "../attempts/attempt.ts";
+import type { CommitDraft } from "../attempts/event-handler.ts";
 import { codeOf } from "../recovery/failure.ts";
 import { ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
-import { Attempt } from "./attempt.ts";
-import type { CommitDraft } from "./event-handler.ts";
+import { fullError } from "../shares/ledger.ts";
 import type { OpenConnection } from "./open-connection.ts";
-import { fullError } from "./room.ts";
 
 const FULL_INBOX_BYTES = 2 ** 19;
 
@@ -83,7 +83,7 @@ export class ConnectionParking {
     // Until its gateway has said otherwise, a backlog may have a full inbox. So may one that has only begun to arrive.
     const mayHaveMore = position.cursor.framesAhead().count >= (batch.isBacklog ? 2 : FIRST_WINDOW);
     const bytes = note?.bytesBehind ?? (mayHaveMore ? FULL_INBOX_BYTES : 0);
-    batch.room.expectTail(protocolName, bytes, batch.clock.monotonic());
+    batch.ledger.expectTail(protocolName, bytes, batch.clock.monotonic());
   }
 
   addTo(draft: CommitDraft): void {
@@ -96,7 +96,7 @@ export class ConnectionParking {
     const { protocolName, isReplay, batch } = this.#connection;
     // A replay only puts back what was taken out.
     const mayOverdraw = isBehindFailure && !mayRefuse;
-    if (isReplay || batch.room.fitsParked(protocolName, mayOverdraw, batch.clock.monotonic())) return true;
+    if (isReplay || batch.ledger.fitsParked(protocolName, mayOverdraw, batch.clock.monotonic())) return true;
     if (mayRefuse) return false;
     throw fullError("parked");
   }
@@ -121,7 +121,7 @@ export class ConnectionParking {
   }
 
   #count(bytes: number): void {
-    this.#connection.batch.room.add("parked", this.#connection.protocolName, bytes);
+    this.#connection.batch.ledger.add("parked", this.#connection.protocolName, bytes);
   }
 
   #factsOf({ id, attempt: attempts, receivedAt }: Frame): ParkedFacts {

@@ -1,18 +1,18 @@
-import type { Room } from "./room.ts";
+import type { Ledger } from "./ledger.ts";
 
-/** Keeps the room's count of one session or actor up to date, between two of its commits. */
+/** Keeps the ledger's count of one session or actor up to date, between two of its commits. */
 export class StateAccount {
   /** What is not yet reported has grown past its share. */
   hasOverdrawn = false;
-  readonly #room: Room;
+  readonly #ledger: Ledger;
   readonly #protocol: string;
   readonly #mayOverdraw: boolean;
-  /** The size that the broker has, or 0; and how much more the room has been told to expect. */
+  /** The size that the broker has, or 0; and how much more the ledger has been told to expect. */
   #storedBytes: number;
   #expectedBytes = 0;
 
-  constructor(room: Room, protocol: string, storedBytes: number, mayOverdraw: boolean) {
-    this.#room = room;
+  constructor(ledger: Ledger, protocol: string, storedBytes: number, mayOverdraw: boolean) {
+    this.#ledger = ledger;
     this.#protocol = protocol;
     this.#storedBytes = storedBytes;
     this.#mayOverdraw = mayOverdraw;
@@ -26,28 +26,28 @@ export class StateAccount {
   reserve(leastBytes: number, mostBytes: number, measure: () => number): void {
     const counted = this.#storedBytes + this.#expectedBytes;
     const fits = (bytes: number, mayOverdraw = false) =>
-      this.#room.fitsState(this.#protocol, bytes - counted, bytes, mayOverdraw);
+      this.#ledger.fitsState(this.#protocol, bytes - counted, bytes, mayOverdraw);
     let bytes = mostBytes;
     if (!fits(bytes)) {
       bytes = fits(leastBytes, this.#mayOverdraw) ? measure() : leastBytes;
-      if (!fits(bytes, this.#mayOverdraw)) throw this.#room.stateError(bytes);
+      if (!fits(bytes, this.#mayOverdraw)) throw this.#ledger.stateError(bytes);
       this.hasOverdrawn ||= !fits(bytes);
     }
     if (bytes <= counted) return;
-    this.#room.add("state", this.#protocol, bytes - counted);
+    this.#ledger.add("state", this.#protocol, bytes - counted);
     this.#expectedBytes += bytes - counted;
   }
 
   /** What was reserved will never be stored. */
   release(): void {
-    if (this.#expectedBytes > 0) this.#room.add("state", this.#protocol, -this.#expectedBytes);
+    if (this.#expectedBytes > 0) this.#ledger.add("state", this.#protocol, -this.#expectedBytes);
     this.#expectedBytes = 0;
   }
 
   /** This size is being committed. Returns by how much the stored size grows. */
   noteStored(bytes: number): number {
     const growth = bytes - this.#storedBytes;
-    if (growth !== this.#expectedBytes) this.#room.add("state", this.#protocol, growth - this.#expectedBytes);
+    if (growth !== this.#expectedBytes) this.#ledger.add("state", this.#protocol, growth - this.#expectedBytes);
     this.#storedBytes = bytes;
     this.#expectedBytes = 0;
     this.hasOverdrawn = false;

@@ -1,10 +1,10 @@
 import { DEFAULTS, type Mode, modeOf, type Protocol } from "@halfsync/app";
 import { type Flaw, type LateByteTest, lateByteTest } from "@halfsync/codecs/splitter";
 import { type Checkpoint, type EventKind, type Run, type Segment, segmentsAfter, TRANSPORTS } from "@halfsync/wire";
+import type { OpenSession } from "../state/session.ts";
 import { Bulk } from "./bulk.ts";
 import { Cursor } from "./cursor.ts";
 import { splitAgain } from "./resplit.ts";
-import type { OpenSession } from "./session.ts";
 
 const EVERY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
 
