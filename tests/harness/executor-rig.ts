@@ -8,8 +8,8 @@ import {
   eachParkedEvent,
   encodeBatch,
   encodeSession,
-  FEATURES,
   inputQueue,
+  LEVEL,
   newSession,
 } from "@halfsync/wire";
 import { Probe } from "../../packages/runner/src/probe.ts";
@@ -32,7 +32,7 @@ export function jobOf(...runs) {
     isOrphan: false,
     isReplay: false,
     isBacklog: false,
-    features: FEATURES,
+    level: LEVEL,
     clockOffsetMs: 0,
     delayedMs: 0,
   };

@@ -10,7 +10,6 @@ import {
   crowd,
   deploy,
   exchange,
-  gatewayIdOf,
   greeted,
   keepBusy,
   reaches,
@@ -21,8 +20,11 @@ import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { unpackRelease } from "./release.ts";
 
-/** Release 0.1.0. The clone must have its history. */
-const PREVIOUS_RELEASE = "b35dab6";
+/** The commits of releases 0.1.0 and 0.2.0. The clone must have its history. */
+const FIRST_RELEASE = "b35dab6";
+const PREVIOUS_RELEASE = "7a76092";
+
+const OPTIONS = { ...needs("redis-server", "git", "tar"), concurrency: 2 };
 
 /** Each mode's roles that run callbacks. The first runs those of connections. */
 const CALLBACK_ROLES = Object.entries({ hsha: ["worker", "completer"], lf: ["lf"] });
@@ -33,45 +35,49 @@ async function stopCleanly(processes) {
   for (const status of await Promise.all(processes.map((process) => process.stop()))) assert.equal(status, 0);
 }
 
-describe("the upgrade from the previous release", { ...needs("redis-server", "git", "tar"), concurrency: 2 }, () => {
-  let PreviousDeployment;
+/** Unpacks a release for the suite that calls this. Returns the function that deploys it beside this checkout. */
+function useRelease(commit) {
+  let OldDeployment;
   const cleanups = [];
   before(async () => {
-    PreviousDeployment = await unpackRelease({ after: (cleanup) => cleanups.push(cleanup) }, PREVIOUS_RELEASE);
+    OldDeployment = await unpackRelease({ after: (cleanup) => cleanups.push(cleanup) }, commit);
   });
   after(() => Promise.all(cleanups.map((cleanup) => cleanup())));
 
   /** Two deployments of one app under one prefix: `old` has these roles running, and `next` none yet. */
-  async function deployBoth(t, roles) {
+  return async (t, roles) => {
     const next = await deploy(t, [], { env: { HALFSYNC_SHUTDOWN_MS: "3000" } });
-    const old = new PreviousDeployment(APP, next.redis, next.env);
+    const old = new OldDeployment(APP, next.redis, next.env);
     t.after(() => old.stop());
     await start(old, roles);
     return { old, next };
+  };
+}
+
+describe("the upgrade from the first release, whose level is lower", OPTIONS, () => {
+  const deployBoth = useRelease(FIRST_RELEASE);
+
+  for (const role of ["gateway", "lf"]) {
+    test(`a new member is ready, but takes no job until the old release's ${role} has stopped`, async (t) => {
+      const { old, next } = await deployBoth(t, [role]);
+      const [member] = await start(next, ["lf", "gateway"]);
+      await until("the warning", () => /taking no job/.test(member.output));
+      const client = await next.connect("counter");
+      const { findings } = await until("the finding", async () => {
+        const { output } = await next.command("status", "--json");
+        return output.includes("old-release") && JSON.parse(output);
+      });
+      const { severity } = findings.find(({ code }) => code === "old-release");
+      assert.equal(severity, role === "gateway" ? "critical" : "warning");
+      // The new member has not even taken the lock, which would keep an old one from serving.
+      assert.equal(await member.metric("halfsync_lf_handovers_total"), 0);
+
+      await stopCleanly(old.processes);
+      assert.match(await client.next(), /^\w+-1$/);
+      await assertServes(next);
+      await reaches(member, "halfsync_lf_handovers_total", 1);
+    });
   }
-
-  test("large states travel whole, and sends to users go everywhere, while the old release's processes are involved", async (t) => {
-    const { old, next } = await deployBoth(t, ["gateway", "worker"]);
-    await next.add("gateway");
-    const clients = [await greeted(old), await greeted(next)];
-    for (const client of clients) await exchange(client, "bind meter");
-    await next.add("worker");
-    for (const client of clients) await exchange(client, "remember 200");
-    const stop = keepBusy(clients, "remember");
-    for (const worker of [...old.workers, ...next.workers]) await reaches(worker, "halfsync_frames_handled_total", 20);
-    const patched = async () => (await busyKeys(next)).filter((key) => key.endsWith(":patches"));
-    assert.deepEqual(await patched(), []);
-
-    await stopCleanly(old.workers);
-    const [key, ...others] = await until("a patch", () => patched().then((keys) => keys.length > 0 && keys));
-    assert.deepEqual([key.includes(gatewayIdOf(clients[1])), others], [true, []]);
-    await stop();
-
-    // The old worker has added no bind to the directory of users, and the old gateway is not in it at all.
-    await until("the listing", async () => (await busyKeys(next)).includes("gateways:listed"));
-    await exchange(await greeted(next), "whisper meter");
-    for (const client of clients) assert.equal(await client.next(), "for meter");
-  });
 
   for (const [mode, roles] of CALLBACK_ROLES) {
     test(`${mode}: the old release's queued frames, leftovers, retries and session records are handled`, async (t) => {
@@ -128,7 +134,35 @@ describe("the upgrade from the previous release", { ...needs("redis-server", "gi
       assert.equal(await next.metric("halfsync_parked_frames"), 0);
       await assertIdle(next);
     });
+  }
+});
 
+describe("the rolling upgrade from the previous release", OPTIONS, () => {
+  const deployBoth = useRelease(PREVIOUS_RELEASE);
+
+  test("large states travel as patches, and sends find their users, whichever release's worker serves", async (t) => {
+    const { old, next } = await deployBoth(t, ["gateway", "worker"]);
+    await next.add("gateway");
+    const clients = [await greeted(old), await greeted(next)];
+    const listed = () =>
+      withRedis(next.redis.url, async (redis) => redis.scard((await redis.keys("*:gateways:listed"))[0]));
+    await until("both gateways' listings", async () => (await listed()) === 2);
+    for (const client of clients) await exchange(client, "bind meter");
+    await next.add("worker");
+    for (const client of clients) await exchange(client, "remember 200");
+    const stop = keepBusy(clients, "remember");
+    for (const worker of [...old.workers, ...next.workers]) await reaches(worker, "halfsync_frames_handled_total", 20);
+    const patched = async () => (await busyKeys(next)).filter((key) => key.endsWith(":patches"));
+    await until("a patch at each gateway", async () => (await patched()).length === 2);
+    await stopCleanly(old.workers);
+    await stop();
+
+    // A listed gateway gets a send only if the old worker has added its bind to the directory of users.
+    await exchange(await greeted(next), "whisper meter");
+    for (const client of clients) assert.equal(await client.next(), "for meter");
+  });
+
+  for (const [mode, roles] of CALLBACK_ROLES) {
     test(`${mode}: the old release's gateway keeps its connections while the workers are replaced first`, async (t) => {
       const { old, next } = await deployBoth(t, ["gateway", ...roles]);
       const { path, open } = gate(t);

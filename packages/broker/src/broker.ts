@@ -71,7 +71,7 @@ export interface GatewayPort {
   reviewUser(user: string): void;
   /** While the gateway's output is full, large commits for it wait. */
   setCongested(isCongested: boolean): void;
-  /** Whether a run may bring a patch in place of its session. */
+  /** Whether it keeps the base of each session, so that a run may bring a patch instead. */
   readonly takesPatches: boolean;
   /** Whether leftovers outlive this process. */
   readonly keepsLeftovers: boolean;

@@ -34,8 +34,8 @@ export interface JobData {
   hasNoLeftovers?: boolean;
   isReplay: boolean;
   isBacklog: boolean;
-  /** The `FEATURES` of the gateway that queued it. */
-  features: number;
+  /** The `LEVEL` of the gateway that queued it. */
+  level: number;
   /** For actors: how far the broker's clock is ahead of this process's. */
   clockOffsetMs: number;
   /** For a task: how much its gateway has allowed it to send, or 0. */

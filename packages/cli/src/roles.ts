@@ -9,6 +9,7 @@ import { exposeMember, startMember } from "@halfsync/lf";
 import { Runner, spawnThread } from "@halfsync/runner";
 import { startWorker } from "@halfsync/worker";
 import { announce } from "./announce.ts";
+import { awaitUpgrade } from "./await-upgrade.ts";
 import { prepareDebugging } from "./debugging.ts";
 import { findApp, loadApp } from "./load-app.ts";
 import { offerToThreads } from "./memory-bridge/main-thread.ts";
@@ -40,7 +41,9 @@ export async function runRole(role: Role, app: string, { watch, inspect, protoco
   const broker = openBroker(role, host);
   const watcher = watch ? new Watcher(host) : undefined;
   const services = await Promise.race([WIRING[role](host, broker, served), broker.refusal]);
-  for (const service of services) if (service instanceof Runner) void watcher?.watch(service);
+  const runner = services.find((service) => service instanceof Runner);
+  runner?.holdUntil(awaitUpgrade(broker, host));
+  if (runner) void watcher?.watch(runner);
   const withdraw = announce(role, host, broker, services);
   await Promise.race([host.run(services), broker.refusal]);
   await withdraw();

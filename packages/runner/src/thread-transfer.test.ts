@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { FEATURES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
+import { LEVEL, NO_REMOTE_EFFECTS } from "@halfsync/wire";
 import * as fc from "fast-check";
 import { emptyCounts } from "./thread-messages.ts";
 import { packFromCallbacks, packToCallbacks, unpackFromCallbacks, unpackToCallbacks } from "./thread-transfer.ts";
@@ -26,7 +26,7 @@ test("a job crosses to the callback thread unchanged", () => {
     isReplay: fc.boolean(),
     isBacklog: fc.boolean(),
   };
-  const numbers = { stalls: few, features: fc.nat(FEATURES), clockOffsetMs: few, delayedMs: few, credit: few };
+  const numbers = { stalls: few, level: fc.nat(LEVEL), clockOffsetMs: few, delayedMs: few, credit: few };
   const notes = fc.constantFrom({}, { 7: { hasEnded: true, bytesBehind: 0 } });
   const data = fc.record({
     queue: fc.string(),

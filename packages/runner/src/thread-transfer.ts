@@ -1,7 +1,7 @@
 // How the two messages of every job cross between real threads. Node's clone takes time for each key and each buffer,
 // and copies all the memory that a view belongs to. So usual values are left out, and a few bytes travel as text.
 import { type Commit, type JobData, NO_NOTES, type Usage } from "@halfsync/broker";
-import { asBuffer, FEATURES, NO_BYTES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
+import { asBuffer, LEVEL, NO_BYTES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
 import {
   type CommitCounts,
   type Deferred,
@@ -22,7 +22,7 @@ const USUAL_JOB = {
   hasNoLeftovers: false,
   isReplay: false,
   isBacklog: false,
-  features: FEATURES,
+  level: LEVEL,
   clockOffsetMs: 0,
   delayedMs: 0,
 } satisfies Omit<JobData, "queue">;

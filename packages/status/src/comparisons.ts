@@ -1,6 +1,6 @@
 // What shows only when members are compared with each other.
 import { ADDRESSES, differingParts } from "@halfsync/app";
-import { inputQueue } from "@halfsync/wire";
+import { inputQueue, LEVEL, PREVIOUS_LEVEL } from "@halfsync/wire";
 import { type Counts, type Member, retryingIn, type Status, takersOf } from "./status.ts";
 
 /** A worker that has never handled a frame is suspected only after this many failures. */
@@ -38,6 +38,14 @@ export function mismatchesOf(status: Status): Mismatch[] {
       workers: [...new Set(pairs.map(({ worker }) => worker))],
     };
   });
+}
+
+/**
+ * The members that a worker of this release cannot work beside: whatever runs callbacks at a lower level, since it could
+ * meet a form that it cannot read, and gateways from before the previous release.
+ */
+export function tooOld(members: Member[]): Member[] {
+  return members.filter(({ role, level }) => level < (role === "gateway" ? PREVIOUS_LEVEL : LEVEL));
 }
 
 const successes = ({ handled, completions }: Counts) => handled + completions;

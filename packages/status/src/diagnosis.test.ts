@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { actorQueue, COMPLETION_QUEUE, inputQueue, taskQueue } from "@halfsync/wire";
+import { actorQueue, COMPLETION_QUEUE, inputQueue, LEVEL, PREVIOUS_LEVEL, taskQueue } from "@halfsync/wire";
 import { diagnose } from "./diagnosis.ts";
 import { duration } from "./wording.ts";
 
@@ -10,6 +10,7 @@ const healthy = {
   totals: NONE,
   perSecond: NONE,
   state: "ready",
+  level: LEVEL,
   host: "box",
   pid: 7,
   silentMs: 0,
@@ -170,6 +171,10 @@ const CASES = {
   ],
   "Redis at 49%": [status(hsha, { redis: { usedBytes: 49, maxBytes: 100 } }), []],
   "Redis at 51%": [status(hsha, { redis: { usedBytes: 51, maxBytes: 100 } }), ["redis-full"]],
+  "a gateway of the previous release": [status([...hsha, gateway({ level: PREVIOUS_LEVEL })]), []],
+  "a gateway from before that": [status([...hsha, gateway({ level: PREVIOUS_LEVEL - 1 })]), ["old-release"]],
+  "a worker of a lower level": [status([...hsha, worker({ level: LEVEL - 1 })]), ["old-release"]],
+  "an upgrade that has not begun": [status(hsha.map((member) => ({ ...member, level: LEVEL - 1 }))), []],
   "both modes at once": [status([...hsha, lf()]), ["mixed-modes"]],
 };
 

@@ -1,6 +1,6 @@
-import { protocolOfQueue } from "@halfsync/wire";
+import { LEVEL, protocolOfQueue } from "@halfsync/wire";
 import { actorCauses, fullActors, overdueTimers } from "./actor-diagnosis.ts";
-import { badWorkersOf, mismatchesOf } from "./comparisons.ts";
+import { badWorkersOf, mismatchesOf, tooOld } from "./comparisons.ts";
 import { critical, type Finding, warning } from "./finding.ts";
 import { forInMemory } from "./in-memory-advice.ts";
 import { missingGateway, missingWorkers } from "./missing-roles.ts";
@@ -58,7 +58,16 @@ const SHARE_WORDING: Record<ShareStatus["share"], { holds: string; effect: strin
 };
 
 /** The checks for what would explain work that is late. */
-const CAUSES = [missingGateway, missingWorkers, nearlyFull, fullShares, stuckMembers, failing, actorCauses];
+const CAUSES = [
+  missingGateway,
+  missingWorkers,
+  oldReleases,
+  nearlyFull,
+  fullShares,
+  stuckMembers,
+  failing,
+  actorCauses,
+];
 
 /** What is wrong with a deployment, causes before their symptoms. Empty if all is well. */
 export function diagnose(status: Status): Finding[] {
@@ -89,6 +98,17 @@ function* stuckMembers({ members, queues, leader }: Status): Iterable<Finding> {
     yield critical("no-leader", problem, "Add members, or find the callback that keeps them busy.");
   }
   yield* unresponsive(members);
+}
+
+/** Older workers go on serving until they are stopped. An older gateway keeps the new ones waiting even then. */
+function* oldReleases({ members }: Status): Iterable<Finding> {
+  const old = tooOld(members);
+  if (old.length === 0 || !members.some(({ role, level }) => role !== "gateway" && level === LEVEL)) return;
+  yield (old.some(({ role }) => role === "gateway") ? critical : warning)(
+    "old-release",
+    `Too old to run beside this release: ${namesOf(old)}. Workers that start meanwhile take no job.`,
+    "Stop what is too old. The changelog has the steps of each upgrade.",
+  );
 }
 
 function* nearlyFull({ redis }: Status): Iterable<Finding> {

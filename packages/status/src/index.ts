@@ -1,4 +1,4 @@
-export { mismatchesOf } from "./comparisons.ts";
+export { mismatchesOf, tooOld } from "./comparisons.ts";
 export * from "./diagnosis.ts";
 export type { Finding } from "./finding.ts";
 export { isUnserved } from "./missing-roles.ts";

@@ -17,7 +17,7 @@ export interface Activity {
   /** Those of them that have actors, and tasks. */
   actorProtocols?: string[];
   taskProtocols?: string[];
-  /** Of the app that it loaded. The summaries of release 0.1.0 lack this, as they do every optional field. */
+  /** Of the app that it loaded. */
   fingerprints?: Fingerprints;
   /** The id of its gateway, with which the ids of its connections begin. */
   gatewayId?: string;
@@ -70,6 +70,8 @@ export const SUMMARY_LIFE_MS = 3 * ANNOUNCE_MS;
 /** A process that has announced itself lately. */
 export interface Member extends Summary {
   id: string;
+  /** The `LEVEL` of its release. */
+  level: number;
   /** Time since its last announcement. */
   silentMs: number;
 }

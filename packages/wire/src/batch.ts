@@ -2,7 +2,7 @@ import { FORMAT, Reader, Writer } from "./bytes.ts";
 import { PATCH_MARK } from "./session-patch.ts";
 import type { Trace } from "./trace.ts";
 
-/** Stands in place of the format in a batch where some session is a patch. Release 0.1.0 refuses to read that. */
+/** Stands in place of the format in a batch where some session is a patch. */
 const PATCHED_FORMAT = 0x40 + FORMAT;
 
 export const hasPatches = (batch: Uint8Array): boolean => batch[0] === PATCHED_FORMAT;

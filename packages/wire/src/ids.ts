@@ -1,9 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { FORMAT } from "./bytes.ts";
 
-/** The feature level of this release's gateways, which each job carries. Level 1 adds actors, tasks and history to release 0.1.0. */
-export const FEATURES = 1;
-
 /** 64 random bits, in letters and digits: the name of a gateway, a client or the holder of a lease. */
 export function randomId(): string {
   return randomBytes(8).readBigUInt64BE().toString(36).padStart(13, "0");

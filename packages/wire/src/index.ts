@@ -13,6 +13,7 @@ export * from "./effects.ts";
 export * from "./history.ts";
 export * from "./ids.ts";
 export * from "./inquiry.ts";
+export * from "./levels.ts";
 export * from "./messages.ts";
 export * from "./parked.ts";
 export * from "./progress.ts";

@@ -16,7 +16,7 @@ export type Question =
   | { op: "say"; message: Unencoded }
   /** Begins or prolongs a trace, and collects what it has seen since the last time. */
   | { op: "trace"; trace: string }
-  /** Has one gateway stop accepting, and close its connections over this time. Release 0.1.0 never reports on it. */
+  /** Has one gateway stop accepting, and close its connections over this time. */
   | { op: "drain"; gateway: string; overMs: number };
 
 export type Inquiry = Question & { to: Address; receipt: string };
@@ -48,10 +48,10 @@ export interface ConnectionInfo {
   remotePort: number;
   /** When it connected, in milliseconds since 1970. */
   openedAt: number;
-  /** The frames that it has sent each second, over the last few seconds. A gateway of release 0.1.0 gives no rates. */
-  framesPerSecond?: number;
+  /** The frames that it has sent each second, over the last few seconds. */
+  framesPerSecond: number;
   /** The bytes that it has sent each second, over the same time. */
-  bytesPerSecond?: number;
+  bytesPerSecond: number;
 }
 
 /** Bytes that a traced connection read, or was given to write. */
@@ -69,8 +69,8 @@ export interface InquiryResults {
   list: {
     connections: ConnectionInfo[];
     hasMore: boolean;
-    /** How many of the connections named by id, online or not, still have callbacks to come. Release 0.1.0 lacks it. */
-    unfinished?: number;
+    /** How many of the connections named by id, online or not, still have callbacks to come. */
+    unfinished: number;
   };
   say: Delivered & { error?: string | undefined };
   trace: { seen: TracedBytes[]; skipped: number; online: string[] };

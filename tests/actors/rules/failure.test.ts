@@ -106,7 +106,7 @@ test("a callback that holds an actor can neither ask it nor wait for any post", 
 });
 
 test("attaching through an old gateway fails retryably, and names it", async (t) => {
-  alterJobs(t, ({ data }) => ({ data: { ...data, features: 0 } }));
+  alterJobs(t, ({ data }) => ({ data: { ...data, level: 0 } }));
   const { server, member, advance } = await startRig(t, { retry: undefined }, ALLOW_ERRORS);
   const client = await member();
   await advance(100);

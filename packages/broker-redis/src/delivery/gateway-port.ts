@@ -18,13 +18,11 @@ import { RedisHistoryPort } from "../history/port.ts";
 import { GATEWAY_LEASE_MS } from "../leases.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
 import { readRecords } from "../sessions/records.ts";
-import { hasOldWorkers } from "../status/status.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
 import { LEAST_TRIM_BYTES, StreamReader } from "./stream-reader.ts";
 
 const HEARTBEAT_MS = 1000;
-const BEATS_PER_OLD_WORKER_CHECK = 5;
 const RESEND_MS = 20;
 const BYTES_PER_RESTORE = 2 ** 20;
 /** The least window. It must be well above what the stream's reader lets gather before it trims. */
@@ -35,6 +33,7 @@ const MOST_LARGE_BYTES = 2 ** 22;
 /** A gateway's lease, its way into the queues, and its stream of effects. */
 export class RedisGatewayPort implements GatewayPort {
   readonly id = randomId();
+  readonly takesPatches = true;
   readonly keepsLeftovers = true;
   readonly history: RedisHistoryPort;
   /** Heartbeats have a connection of their own, so that they never wait behind an upload. */
@@ -51,8 +50,6 @@ export class RedisGatewayPort implements GatewayPort {
   #enqueuing: Promise<unknown> = Promise.resolve();
   #isCongested = false;
   #isLeaving = false;
-  #hasOldWorkers = true;
-  #beats = 0;
 
   constructor(connect: () => RedisConnection, listener: GatewayListener, log: Log) {
     this.#control = connect();
@@ -80,7 +77,7 @@ export class RedisGatewayPort implements GatewayPort {
           .split("\n")
           .map((line) => line.split(" ").filter(Boolean).map(Number));
         listener.onAudit(last, new Set(kept), sessions);
-        this.#users.resume(!this.#hasOldWorkers);
+        this.#users.resume();
       },
       () => this.#acknowledge(),
     );
@@ -88,10 +85,6 @@ export class RedisGatewayPort implements GatewayPort {
 
   get isRegistered(): boolean {
     return this.#epoch !== "" && this.#control.isConnected && this.#data.isConnected;
-  }
-
-  get takesPatches(): boolean {
-    return !this.#hasOldWorkers;
   }
 
   get callBytes(): number {
@@ -219,7 +212,6 @@ export class RedisGatewayPort implements GatewayPort {
       this.#listener.onRedisReset();
     }
     void this.#room.read().then(() => this.#acknowledge());
-    if (this.#hasOldWorkers || ++this.#beats % BEATS_PER_OLD_WORKER_CHECK === 0) await this.#lookForOldWorkers();
     void this.#users.flush();
     if (!this.#isAuditDue) return;
     this.#isAuditDue = false;
@@ -231,13 +223,6 @@ export class RedisGatewayPort implements GatewayPort {
   #needAudit(): void {
     this.#isAuditDue = true;
     this.#users.pause();
-  }
-
-  /** Workers of release 0.1.0 read no patches, and add no bind to the directory of users. */
-  async #lookForOldWorkers(): Promise<void> {
-    const hasAny = await hasOldWorkers(this.#control);
-    if (hasAny !== this.#hasOldWorkers) this.#needAudit();
-    this.#hasOldWorkers = hasAny;
   }
 
   #onReaped(): void {

@@ -54,7 +54,7 @@ export function parseJobFields(fields: (string | Buffer)[]): JobFields {
     now: 0,
     progress: [],
     stalls: 0,
-    features: 0,
+    level: 0,
     suspects: [],
     notes: NO_NOTES,
     isReplay: false,
@@ -67,7 +67,7 @@ export function parseJobFields(fields: (string | Buffer)[]): JobFields {
     if (name === "payload" || name === "input") job.payload = value;
     else if (name === "name") job.isReplay = String(value) === "replay";
     else if (name === "now") job.now = Number(String(value));
-    else if (name === "features") job.features = Number(String(value));
+    else if (name === "features") job.level = Number(String(value));
     else if (name === "credit") job.credit = Number(String(value));
     else if (name === "stc") job.stalls = Number(String(value));
     else if (name === "priority") job.isBacklog ||= String(value) !== "0";

@@ -9,7 +9,7 @@ import {
   SUMMARY_LIFE_MS,
   type Summary,
 } from "@halfsync/status";
-import { FEATURES, randomId } from "@halfsync/wire";
+import { LEVEL, randomId } from "@halfsync/wire";
 import type { RedisConnection } from "../connection/connection.ts";
 import { parseUsage, type UsageReply } from "../usage/usage.ts";
 
@@ -60,7 +60,7 @@ export class Membership {
     const isSetDue = now - this.#setRenewedAt >= SET_RENEW_MS;
     const args = [
       this.id,
-      summary ? JSON.stringify({ ...summary, features: FEATURES }) : "",
+      summary ? JSON.stringify({ ...summary, features: LEVEL }) : "",
       SUMMARY_LIFE_MS,
       SET_LIFE_MS,
       Number(isSetDue),
@@ -114,20 +114,11 @@ export async function readMembers(connection: RedisConnection): Promise<Member[]
   return parseMembers(await connection.script<MembersReply>("status/members", []));
 }
 
-/** Whether a process of release 0.1.0 runs callbacks, and so may take any job or wind up any gateway. */
-export async function hasOldWorkers(connection: RedisConnection): Promise<boolean> {
-  const members = await connection.script<MembersReply>("status/members", []);
-  return members.some(([, , json]) => {
-    const { role, features = 0 } = JSON.parse(String(json));
-    return role !== "gateway" && features === 0;
-  });
-}
-
 function parseMembers(members: MembersReply): Member[] {
   return members
     .map(([id, leftMs, json]) => {
-      const { features: _, ...summary } = JSON.parse(String(json));
-      return { id: String(id), ...summary, silentMs: SUMMARY_LIFE_MS - leftMs };
+      const { features: level = 0, ...summary } = JSON.parse(String(json));
+      return { id: String(id), level, ...summary, silentMs: SUMMARY_LIFE_MS - leftMs };
     })
     .sort(byPlace);
 }

@@ -35,11 +35,11 @@ export class UserListing {
     this.#phase = "paused";
   }
 
-  /** The audit has come, behind every bind that the directory may lack. With `mayList`, it will miss no later one. */
-  resume(mayList: boolean): void {
+  /** The audit has come, behind every bind that the directory may lack. */
+  resume(): void {
     this.#restarts++;
-    this.#phase = mayList ? "listing" : "settled";
-    if (mayList) for (const user of this.#listener.users?.names() ?? []) this.#doubtful.add(user);
+    this.#phase = "listing";
+    for (const user of this.#listener.users?.names() ?? []) this.#doubtful.add(user);
     void this.flush();
   }
 

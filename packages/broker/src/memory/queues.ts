@@ -1,5 +1,5 @@
 import { type Clock, within } from "@halfsync/host/clock";
-import { FEATURES } from "@halfsync/wire";
+import { LEVEL } from "@halfsync/wire";
 import type { JobData } from "../job.ts";
 
 const WAIT_MS = 250;
@@ -37,7 +37,7 @@ export class Queues {
       isOrphan: false,
       isReplay,
       isBacklog,
-      features: FEATURES,
+      level: LEVEL,
       clockOffsetMs: 0,
       delayedMs: 0,
     };

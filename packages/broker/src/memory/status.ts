@@ -1,5 +1,5 @@
 import { byName, type LockStatus, type Member, type Status, type Summary } from "@halfsync/status";
-import { COMPLETION_QUEUE, randomId } from "@halfsync/wire";
+import { COMPLETION_QUEUE, LEVEL, randomId } from "@halfsync/wire";
 import { sharesOf, type Usage } from "../shares.ts";
 import type { MemoryActors } from "./actors/index.ts";
 import type { MemoryLock } from "./lock.ts";
@@ -22,7 +22,7 @@ export class MemoryStatus {
   }
 
   get members(): Member[] {
-    return this.#summary ? [{ id: this.#id, ...this.#summary, silentMs: 0 }] : [];
+    return this.#summary ? [{ id: this.#id, level: LEVEL, ...this.#summary, silentMs: 0 }] : [];
   }
 
   read(parked: number, usage: Usage, actors: MemoryActors): Status {

@@ -28,7 +28,7 @@ export function addConnectionsCommand(program: Command): void {
       const to = addressFrom(options);
       const connections = await withGateways(to, (brokerClient) => listAll(brokerClient, to));
       const rate = options.sort && RATES[options.sort];
-      if (rate) connections.sort((a, b) => (b[rate] ?? -1) - (a[rate] ?? -1));
+      if (rate) connections.sort((a, b) => b[rate] - a[rate]);
       if (options.json) printJsonArray(connections);
       else if (connections.length === 0) console.log("No connections.");
       else console.log(connectionsTable(connections, { showsRates: rate !== undefined }));
@@ -42,7 +42,7 @@ export function connectionsTable(connections: ConnectionInfo[], { showsRates = f
     const { id, protocol, transport, remoteAddress, remotePort, openedAt, user, groups } = connection;
     const peer = `${remoteAddress.includes(":") ? `[${remoteAddress}]` : remoteAddress}:${remotePort}`;
     const up = duration(Math.max(0, now - openedAt));
-    const rates = showsRates ? [connection.framesPerSecond ?? "-", connection.bytesPerSecond ?? "-"] : [];
+    const rates = showsRates ? [connection.framesPerSecond, connection.bytesPerSecond] : [];
     const actor = showsActors ? [connection.actor ?? "-"] : [];
     return [id, protocol, transport, peer, up, ...rates, user ?? "-", ...actor, groups.join(", ") || "-"];
   });

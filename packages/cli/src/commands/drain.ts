@@ -47,19 +47,17 @@ async function drain(name: string, overMs: number): Promise<{ gateway: string; c
 
 /** The id of the one gateway that has this id, member id or host name. */
 function findGateway(members: Member[], name: string): string {
-  const gateways = members.filter(({ fills }) => fills.length > 0);
+  const gateways = members.filter(({ gatewayId }) => gatewayId !== undefined);
   const named = gateways.filter(({ gatewayId, id, host }) => [gatewayId, id, host].includes(name));
   const list = (some: Member[]) =>
-    printable(some.map(({ gatewayId, id, host, pid }) => `${gatewayId ?? id} (${host}, pid ${pid})`).join(", "));
-  const [gateway] = named;
-  if (!gateway) {
+    printable(some.map(({ gatewayId, host, pid }) => `${gatewayId} (${host}, pid ${pid})`).join(", "));
+  const gatewayId = named[0]?.gatewayId;
+  if (gatewayId === undefined) {
     const advice = gateways.length > 0 ? `There are: ${list(gateways)}.` : "None runs under this REDIS_URL and prefix.";
     throw new HalfsyncError("HS_NOT_FOUND", `There is no gateway ${JSON.stringify(name)}. ${advice}`);
   }
   if (named.length > 1) {
     throw new HalfsyncError("HS_BAD_SETTING", `That host has several gateways. Name one by its id: ${list(named)}.`);
   }
-  if (gateway.gatewayId !== undefined) return gateway.gatewayId;
-  const advice = "Stop it with SIGTERM instead.";
-  throw new HalfsyncError("HS_BAD_SETTING", `The gateway ${list(named)} is of a release that cannot drain. ${advice}`);
+  return gatewayId;
 }

@@ -59,7 +59,7 @@ export interface ConnSource extends Sender {
   viewActor(attempt: Attempt): Actor | undefined;
   /** The callback is `onClose`, or an `onTaskEnd` just before it. */
   readonly isClosing: boolean;
-  readonly gateway: { id: string; features: number };
+  readonly gateway: { id: string; level: number };
 }
 
 /** The `conn` of one attempt. It checks each request, and stages it. */
@@ -149,7 +149,7 @@ export class AttemptConn implements Conn {
     if (from) {
       const { protocol, protocolName } = this.#source;
       if (!protocol.history) throw refuse(`A join that resumes needs a history in the protocol ${protocolName}.`);
-      this.#needNewGateway("a join that resumes");
+      this.#needLevel(1, "a join that resumes");
     }
     this.#stage({ op: "join", group: checkName("group", group), from });
   }
@@ -183,7 +183,7 @@ export class AttemptConn implements Conn {
     if (attempt.attachment || source.session.fields.attachment)
       throw refuse("A connection attaches once. Check conn.actor first.");
     if (source.isClosing) throw refuse("A connection that is closing cannot attach.");
-    this.#needNewGateway("conn.attach");
+    this.#needLevel(1, "conn.attach");
     // A replay is outside the order, and its connection may have gone.
     if (!source.isReplay)
       attempt.attachment = { actor, at: this.#receivedAt, isExclusive: options?.exclusive === true, epoch: 0 };
@@ -218,7 +218,7 @@ export class AttemptConn implements Conn {
   startTask(name: string, input?: unknown): void {
     if (TRANSPORTS[this.transport].answersOnce)
       throw refuse("An HTTP request gets one response, and cannot have a task. Use sse.");
-    this.#needNewGateway("conn.startTask");
+    this.#needLevel(1, "conn.startTask");
     this.#requestTask(name, serialize(snapshot(input, "input")));
   }
 
@@ -249,9 +249,10 @@ export class AttemptConn implements Conn {
     this.#attempt.tasks.push({ name, input, trace: encodeTrace(activeSpan()) });
   }
 
-  #needNewGateway(what: string): void {
-    const { id, features } = this.#source.gateway;
-    if (features < 1)
+  /** Each effect names the level from which gateways can perform it. */
+  #needLevel(needed: number, what: string): void {
+    const { id, level } = this.#source.gateway;
+    if (level < needed)
       throw new HalfsyncError("HS_OLD_GATEWAY", `The gateway ${id} is too old for ${what}. Replace it.`);
   }
 

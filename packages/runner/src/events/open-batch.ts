@@ -17,8 +17,8 @@ export interface OpenBatch extends ThreadTools {
   readonly isolatesCrashes: boolean;
   /** Present in a replay. Once one of its events has failed again, those behind it are parked again. */
   readonly replay: Replay;
-  /** The `FEATURES` of its gateway. */
-  readonly features: number;
+  /** The `LEVEL` of its gateway. */
+  readonly level: number;
   /** Present when the runs are part of an actor's turn. */
   readonly actor?: HeldActor;
 }

@@ -88,8 +88,8 @@ export class OpenConnection implements ConnSource, Poster {
     return this.position.isClosing;
   }
 
-  get gateway(): { id: string; features: number } {
-    return { id: this.batch.header.gateway, features: this.batch.features };
+  get gateway(): { id: string; level: number } {
+    return { id: this.batch.header.gateway, level: this.batch.level };
   }
 
   get id(): string {

@@ -49,13 +49,13 @@ export class JobUnpacker {
 
   unpackActors(data: JobData): ActorJobContents {
     const { app, clock } = this.#tools;
-    const { queue, isBacklog, features, clockOffsetMs } = data;
+    const { queue, isBacklog, level, clockOffsetMs } = data;
     const protocolName = protocolOfQueue(queue) as string;
     const inputs = decodeTurnInputs(asBuffer(data.payload));
     const { shape, isolatesCrashes, blameFor } = progressOf(data, inputs.length);
     const tools: TurnTools = {
       ...this.#tools,
-      ...{ protocolName, isolatesCrashes, isBacklog, features, isOrphan: false, hasNoLeftovers: false, notes: {} },
+      ...{ protocolName, isolatesCrashes, isBacklog, level, isOrphan: false, hasNoLeftovers: false, notes: {} },
       protocol: protocolOf(app, protocolName),
       definition: actorOf(app, protocolName),
       queueWait: this.#queueWait,
@@ -101,7 +101,7 @@ export class JobUnpacker {
     const { shape, optionsOf, isolatesCrashes } = progressOf(data, stored.length);
     const protocol = protocolOf(app, header.protocol);
     const replay = data.isReplay ? { hasFailed: false } : undefined;
-    const { isBacklog, isOrphan, hasNoLeftovers = false, notes, features, bases } = data;
+    const { isBacklog, isOrphan, hasNoLeftovers = false, notes, level, bases } = data;
     const batch = {
       app,
       clock,
@@ -115,7 +115,7 @@ export class JobUnpacker {
       hasNoLeftovers,
       notes,
       bases,
-      features,
+      level,
       replay,
     };
     const now = clock.now();

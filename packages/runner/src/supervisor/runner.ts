@@ -120,6 +120,12 @@ export class Runner implements Service {
     } satisfies Partial<Activity>;
   }
 
+  /** It is ready meanwhile, but has room for no job. Call it before the first poll. */
+  holdUntil(released: Promise<void>): void {
+    this.#isPollPaused = true;
+    void released.then(() => this.#resumePolls());
+  }
+
   /** What the next poll should ask for. */
   nextPoll(): Poll {
     const input = this.#inputWithRoom();
@@ -247,10 +253,12 @@ export class Runner implements Service {
 
   #pausePolls(): void {
     this.#isPollPaused = true;
-    setTimeout(() => {
-      this.#isPollPaused = false;
-      this.#notify();
-    }, QUIET_POLL_MS);
+    setTimeout(() => this.#resumePolls(), QUIET_POLL_MS);
+  }
+
+  #resumePolls(): void {
+    this.#isPollPaused = false;
+    this.#notify();
   }
 
   async #supervise(): Promise<void> {

@@ -12,9 +12,9 @@ local function addJob(queue, id, name, payload, isBacklog)
   if payload == '' then
     call('PERSIST', q .. id .. ':payload')
     size = size + call('STRLEN', q .. id .. ':payload')
-    jobs.add(q, id, name, isBacklog, 'size', digits(size), 'features', 'FEATURES')
+    jobs.add(q, id, name, isBacklog, 'size', digits(size), 'features', 'LEVEL')
   else
-    jobs.add(q, id, name, isBacklog, 'size', digits(size), 'features', 'FEATURES', 'payload', payload)
+    jobs.add(q, id, name, isBacklog, 'size', digits(size), 'features', 'LEVEL', 'payload', payload)
   end
   addUsage(usageKey, queueField(queue), size)
 end

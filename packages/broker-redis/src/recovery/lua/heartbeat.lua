@@ -11,5 +11,6 @@ local epoch = call('SET', prefix .. 'epoch', fresh, 'NX', 'GET') or fresh
 extendLeasesAfterOutage(leaseMs)
 
 if epoch == known and not call('ZSCORE', liveGateways, gateway) then return { epoch, 'reaped' } end
+-- Workers of the previous release record a bind only for a gateway that has this mark.
 if call('ZADD', liveGateways, now() + leaseMs, gateway) == 1 then call('HSET', gatewayKey(gateway, 'window'), 'listsUsers', '1') end
 return { epoch, 'live' }

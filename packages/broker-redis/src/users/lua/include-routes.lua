@@ -50,12 +50,11 @@ local function resolve(routes)
   return resolvedRoutes
 end
 
--- Reads a list of (gateway, user). Their entries must have been delivered. A gateway of release 0.1.0 would never remove a user.
+-- Reads a list of (gateway, user). Their entries must have been delivered.
 local function recordBinds()
   for _ = 1, count() do
     local gateway, user = arg(), arg()
-    local window = call('HMGET', gatewayKey(gateway, 'window'), 'written', 'listsUsers')
-    if window[2] and liveGatewaysOf(gateway)[1] then addUser(gateway, user, window[1] or '0') end
+    if liveGatewaysOf(gateway)[1] then addUser(gateway, user, call('HGET', gatewayKey(gateway, 'window'), 'written') or '0') end
     resolvedRoutes = nil
   end
 end
