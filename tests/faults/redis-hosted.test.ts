@@ -64,6 +64,13 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
       assert.equal(await callRedis(redis, "DBSIZE"), 0);
     });
 
+    test(`${program}: a Redis that denies or lacks INFO is refused by that name`, needs(program), async (t) => {
+      const refusal = { code: "HS_REDIS_UNSAFE", message: /must allow INFO/ };
+      const denying = await ownRedis(t, "--user app on >secret ~* +@all -info".split(" "), program);
+      await assert.rejects(withBroker(denying.url.replace("//", "//app:secret@")), refusal);
+      await assert.rejects(withBroker((await ownRedis(t, ["--rename-command", "INFO", ""], program)).url), refusal);
+    });
+
     test(`${program}: a disk that fails is named, and the status can still be read`, needs(program), async (t) => {
       const redis = await ownRedis(t, [], program);
       const obstacle = join(redis.directory, "dump.rdb");

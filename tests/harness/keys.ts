@@ -8,7 +8,8 @@ type Stored = { redis?: { url: string }; env: Record<string, string | undefined>
  * What a deployment keeps however little it does: its epoch, its watch, its use of each share, its running processes, its
  * locks, and each queue's bookkeeping.
  */
-const IDLE = /^(epoch|gateways:watch|usage|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
+const IDLE =
+  /^(epoch|gateways:watch|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
 
 /** The full name of one of the deployment's keys. */
 export const keyOf = ({ env }: Stored, name: string): string => `{${env.HALFSYNC_PREFIX}}:${name}`;

@@ -13,6 +13,7 @@ const SEE_NEEDS = "The manual lists what halfsync needs, and gives an ACL, under
 /** Errors that waiting will not mend, and what to do about each. */
 const MISTAKES: [RegExp, string][] = [
   [/WRONGPASS|NOAUTH/, "Give the right user and password in REDIS_URL, as in redis://user:password@host:6379."],
+  [/(unknown command|run the) 'info'/i, `Redis must allow INFO, though scripts need not call it. ${SEE_NEEDS}`],
   [/NOPERM|can't run this command/, "Grant REDIS_URL's user the ACL that the manual gives under Securing Redis."],
   [/altnames|is not cert's CN/, "Use a name that the certificate has, or add ?servername=NAME to REDIS_URL."],
   [/certificate (has expired|is not yet valid)/, "Renew Redis's certificate, or correct this machine's clock."],
@@ -24,7 +25,6 @@ const MISTAKES: [RegExp, string][] = [
     /unknown command 'eval'/i,
     "If this is a sentinel, use redis+sentinel://host:26379/name as REDIS_URL. A server must allow EVAL.",
   ],
-  [/Unknown.* command called from script|not allowed from script/, `Scripts must be able to call INFO. ${SEE_NEEDS}`],
 ];
 
 /** Logs each outage once, and checks after each connect that this Redis can be trusted with frames. */
@@ -75,8 +75,9 @@ export class RedisPreflight {
   }
 
   async #inspect(): Promise<void> {
-    // From a script with a key, which tries the user's rights and the node's slot as well.
-    const info = String(await this.#connection.client.eval("return redis.call('INFO')", 1, this.#connection.key()));
+    const { client } = this.#connection;
+    // A script with a key tries the user's rights and the node's slot. Its error says more than INFO's, so it comes first.
+    const [, info] = await Promise.all([client.eval("return 1", 1, this.#connection.key()), client.info()]);
     this.#isDown = false;
     const field = (name: string) => info.match(new RegExp(`^${name}:(\\S+)`, "m"))?.[1];
     const [version = "", policy] = [field("redis_version"), field("maxmemory_policy")];

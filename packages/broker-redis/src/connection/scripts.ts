@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { ACTOR_PART, DEFAULT_CAPACITY } from "@halfsync/broker";
+import { ACTOR_PART } from "@halfsync/broker";
 import {
   actorQueue,
   COMPLETION_QUEUE,
@@ -89,8 +89,7 @@ const CONSTANTS: Record<string, string | number> = {
   HISTORY_SURPLUS_MESSAGES: HISTORY_SURPLUS.messages,
   HISTORY_PAGE_MESSAGES: HISTORY_PAGE.messages,
   HISTORY_PAGE_BYTES: HISTORY_PAGE.bytes,
-  DEFAULT_CAPACITY,
-  ACTOR_PART,
+  MOST_FULL_ACTORS: Math.ceil(1 / ACTOR_PART),
   ITEM_BYTES,
   MAIL_BYTES,
   MAILBOX_SOURCE,

@@ -2,6 +2,7 @@ import type { Claim, ClientListener, ClientPort, Series, Usage } from "@halfsync
 import { NO_BYTES, type RemoteEffects } from "@halfsync/wire";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 import type { RetryUntilDeadline } from "../connection/deadline.ts";
+import { CHECKED_BYTES, spellReading, takeReading } from "../usage/memory.ts";
 import { readUsage } from "../usage/usage.ts";
 import { pushRemoteEffects } from "./remote-effects.ts";
 import { StreamReader } from "./stream-reader.ts";
@@ -56,7 +57,11 @@ export class RedisClientPort implements ClientPort {
       ...tokens,
     ]);
     pushRemoteEffects(args, remote, capacity).push(actorOps);
-    return this.#retry(() => this.#connection.script<number[]>(`delivery/post-${series}`, args));
+    const isChecked = series === "messages" && remote.entry.length >= CHECKED_BYTES;
+    return this.#retry(async () => {
+      const reading = isChecked ? await takeReading(this.#connection) : undefined;
+      return this.#connection.script<number[]>(`delivery/post-${series}`, [...args, spellReading(reading)]);
+    });
   }
 
   listen(): void {

@@ -1,6 +1,7 @@
 import { sleep } from "@halfsync/host/clock";
 import { Mutex } from "@halfsync/host/mutex";
 import type { RedisConnection } from "../connection/connection.ts";
+import { spellReading, takeReading } from "../usage/memory.ts";
 
 const CHECK_MS = 5;
 const WAIT = "wait:";
@@ -10,6 +11,8 @@ export interface Delivery {
   audience: string;
   isLarge: boolean;
   bytes: number;
+  /** It needs a reading of Redis's memory, which costs a round trip. */
+  isChecked: boolean;
 }
 
 /**
@@ -59,9 +62,12 @@ export class CommitThrottle {
   }
 
   /** Waits until this obstacle is gone. Returns the next, if there is one, since that has a line of its own. */
-  async #waitFor({ audience, isLarge, bytes }: Delivery, obstacle: string): Promise<string | undefined> {
+  async #waitFor({ audience, isLarge, bytes, isChecked }: Delivery, obstacle: string): Promise<string | undefined> {
     const control = this.#control;
-    const ask = () => control.script<Buffer | null>("delivery/obstacle", [audience, Number(isLarge), bytes]);
+    const ask = async () => {
+      const reading = spellReading(isChecked ? await takeReading(control) : undefined);
+      return control.script<Buffer | null>("delivery/obstacle", [audience, Number(isLarge), bytes, reading]);
+    };
     for (; ; await sleep(CHECK_MS)) {
       const found = (await control.retry(ask))?.toString();
       if (found !== obstacle) return found;

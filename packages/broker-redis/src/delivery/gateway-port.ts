@@ -18,6 +18,7 @@ import { RedisHistoryPort } from "../history/port.ts";
 import { GATEWAY_LEASE_MS } from "../leases.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
 import { readRecords } from "../sessions/records.ts";
+import { spellReading, takeReading } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
 import { LEAST_TRIM_BYTES, StreamReader } from "./stream-reader.ts";
@@ -163,7 +164,9 @@ export class RedisGatewayPort implements GatewayPort {
   async storeLeftovers(leftovers: ConnectionBlob[]): Promise<boolean> {
     const bytes = leftovers.reduce((sum, [, blob]) => sum + blob.length, 0);
     const args = pushList([this.id, bytes], leftovers, (leftover) => leftover);
-    return (await this.#data.retry(() => this.#data.script("recovery/store-leftovers", args))) === 1;
+    const store = async () =>
+      this.#data.script("recovery/store-leftovers", [spellReading(await takeReading(this.#data)), ...args]);
+    return (await this.#data.retry(store)) === 1;
   }
 
   async leave(): Promise<void> {

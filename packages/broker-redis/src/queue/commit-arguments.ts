@@ -3,12 +3,15 @@ import { taskQueue } from "@halfsync/wire";
 import { type Argument, pushList } from "../connection/connection.ts";
 import type { Delivery } from "../delivery/commit-throttle.ts";
 import { pushRemoteEffects, spellConcerned } from "../delivery/remote-effects.ts";
+import { CHECKED_BYTES } from "../usage/memory.ts";
 
 /** The gateways that a commit adds to, and how much. */
 export function deliveryOf(commit: Commit): Delivery {
   const { gateway, remote, isLarge = false, homes = [] } = commit;
   const audience = spellConcerned(remote, [gateway, ...homes.map((home) => home.gateway)]);
-  return { audience, isLarge, bytes: sizeOfCommit(commit) };
+  const bytes = sizeOfCommit(commit);
+  const isChecked = bytes >= CHECKED_BYTES || commit.growth?.some(({ limit }) => limit) === true;
+  return { audience, isLarge, bytes, isChecked };
 }
 
 /** Appends a commit as `commit.lua` reads it. Each part follows its name, and an empty part is left out. */

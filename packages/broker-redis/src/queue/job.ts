@@ -4,6 +4,7 @@ import type { ActorWaker } from "../actors/waker.ts";
 import { type Argument, pushList, type RedisConnection } from "../connection/connection.ts";
 import type { CommitThrottle } from "../delivery/commit-throttle.ts";
 import type { RunningTasks } from "../tasks/running-tasks.ts";
+import { spellReading, takeReading } from "../usage/memory.ts";
 import { deliveryOf, pushCommit } from "./commit-arguments.ts";
 import type { JobLease, LeasedJobs } from "./leased-jobs.ts";
 import type { RoundTrip } from "./round-trip.ts";
@@ -90,7 +91,7 @@ export class RedisJob implements Job {
     const { tasks, throttle } = this.#services;
     const delivery = deliveryOf(commit);
     const args = pushCommit(
-      [...this.#lease, ++this.#commits],
+      ["", ...this.#lease, ++this.#commits],
       commit,
       delivery,
       this.data.payload.length,
@@ -98,7 +99,7 @@ export class RedisJob implements Job {
     );
     // The last commit ends the lease, and a renewal right behind it must not take that for a loss.
     if (commit.isLast) this.onLost = undefined;
-    const sendNow = () => this.#send(args, commit.isLast && delivery.bytes < SMALL_COMMIT_BYTES);
+    const sendNow = () => this.#send(args, delivery.isChecked, commit.isLast && delivery.bytes < SMALL_COMMIT_BYTES);
     const send = this.#isTask ? () => tasks.inTurn(sendNow) : sendNow;
     const outcome = await throttle.send(
       delivery,
@@ -125,10 +126,13 @@ export class RedisJob implements Job {
   }
 
   /** Sends a commit until Redis has answered. */
-  async #send(args: Argument[], sharesWrite: boolean): Promise<Buffer | undefined> {
+  async #send(args: Argument[], isChecked: boolean, sharesWrite: boolean): Promise<Buffer | undefined> {
     const { data, freeConnection, roundTrip } = this.#services;
     const sentAt = performance.now();
+    const sendChecked = async () =>
+      data.script<Buffer>("queue/commit", args.with(0, spellReading(await takeReading(data))));
     const outcome = await data.retry(() => {
+      if (isChecked) return sendChecked();
       const free = sharesWrite ? freeConnection() : undefined;
       if (!free?.isConnected) return data.script<Buffer>("queue/commit", args);
       free.gatherWrites();

@@ -11,6 +11,7 @@ import {
 } from "@halfsync/status";
 import { LEVEL, randomId } from "@halfsync/wire";
 import type { RedisConnection } from "../connection/connection.ts";
+import { readMemory } from "../usage/memory.ts";
 import { parseUsage, type UsageReply } from "../usage/usage.ts";
 
 const SET_RENEW_MS = 10_000;
@@ -74,13 +75,13 @@ export class Membership {
 
 /** One script, not BullMQ's `Queue`: that would load whole payloads to learn an age, and by this machine's clock. */
 export async function readStatus(connection: RedisConnection): Promise<Status> {
-  const [members, queues, leader, completer, parked, usage, actors] = await connection
-    .script<StatusReply>("status/read", [])
-    .catch((thrown) => {
-      const why = connection.isConnected ? toError(thrown).message : "the connection is down";
-      throw new HalfsyncError("HS_REDIS_UNAVAILABLE", `Cannot read the status from Redis: ${why}. Check REDIS_URL.`);
-    });
-  const held = parseUsage(usage);
+  const reads = [connection.script<StatusReply>("status/read", []), readMemory(connection)] as const;
+  const [reply, memory] = await Promise.all(reads).catch((thrown) => {
+    const why = connection.isConnected ? toError(thrown).message : "the connection is down";
+    throw new HalfsyncError("HS_REDIS_UNAVAILABLE", `Cannot read the status from Redis: ${why}. Check REDIS_URL.`);
+  });
+  const [members, queues, leader, completer, parked, usage, actors] = reply;
+  const held = parseUsage(usage, memory);
   return {
     members: parseMembers(members),
     queues: queues
@@ -91,7 +92,7 @@ export async function readStatus(connection: RedisConnection): Promise<Status> {
     leader: readLock(leader),
     completer: readLock(completer),
     parked,
-    redis: { usedBytes: usage[0], maxBytes: usage[1] },
+    redis: { usedBytes: memory.used, maxBytes: memory.limit },
     shares: sharesOf(held),
     actors: actors
       .map(([name, stored, scheduled, deliveries, overdueMs, retrying, handingOver]) => ({

@@ -2,8 +2,6 @@
 
 -- What a stream takes for an entry, besides its bytes.
 local ENTRY_BYTES = 64
--- From this size on, a write is checked against all of Redis's memory too.
-local CHECKED_BYTES = 2 ^ 17
 
 local liveByAudience = {}
 
@@ -36,15 +34,16 @@ end
 
 -- A gateway's stream has a receive window, as in TCP: 'written' counts the bytes so far, and the gateway says up to
 -- which count it takes 'small' and 'large' writes. Returns what keeps a write waiting: a gateway, 'memory' or nothing.
-local function obstacleTo(audience, isLarge, bytes, isSent)
+local function obstacleTo(audience, isLarge, bytes, reading, admits)
   local gateways = gatewaysConcerned(audience)
   for _, gateway in ipairs(gateways) do
     local window = call('HMGET', gatewayKey(gateway, 'window'), 'written', isLarge and 'large' or 'small')
     if window[2] and tonumber(window[1] or 0) >= tonumber(window[2]) then return gateway end
   end
-  -- Each gateway gets an entry and then a reply. A command that has yet to be sent will be held twice more.
-  local needed = (2 * #gateways + (isSent and 0 or 2)) * bytes
-  if bytes >= CHECKED_BYTES and not fits(needed, 0.97) then return 'memory' end
+  if reading == '' then return end
+  -- Redis holds a write as a command, in Lua, and for each gateway as an entry and then as a reply.
+  if not fits(reading, (2 + 2 * #gateways) * bytes, 0.97) then return 'memory' end
+  if admits then call('INCRBY', prefix .. 'admitted', 2 * math.max(1, #gateways) * bytes) end
 end
 
 local function deliver(gateway, entry)

@@ -1,7 +1,7 @@
 --[[
   Records a job's progress and hands its effects to gateways, all at once. It does nothing per frame.
 
-  Arguments: a lease; the commit's number; '1' if it is the last; the batch's gateway and number; the gateways that it
+  Arguments: a reading of memory; a lease; the commit's number; '1' if it is the last; the batch's gateway and number; the gateways that it
   concerns, '1' if it is large, and its size; a list of (share, the most that the protocol may already hold there, the
   part of maxmemory that Redis may already hold).
   Then any number of parts, each a name from `parts` followed by what that function reads.
@@ -11,7 +11,7 @@
 --- @include queue/lease
 --- @include delivery/streams
 
-local lease = readLease()
+local reading, lease = arg(), readLease()
 local job, token, protocol = lease.job, lease.token, protocolOf(lease.queue)
 local number, isLast, gateway, batch = arg(), arg() == '1', arg(), arg()
 local audience, isLarge, size = arg(), arg() == '1', count()
@@ -126,9 +126,9 @@ if not isLast then
 end
 
 for _ = 1, count() do
-  if heldIn(arg()) >= count() or not fits(-2 * size, count()) then return 'full' end
+  if heldIn(arg()) >= count() or not fits(reading, 0, count()) then return 'full' end
 end
-local obstacle = obstacleTo(audience, isLarge, size, true)
+local obstacle = obstacleTo(audience, isLarge, size, reading, true)
 if obstacle then return 'wait:' .. obstacle end
 
 if not isLast then call('HSET', job, 'commit', token .. number) end

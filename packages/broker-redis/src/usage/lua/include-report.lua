@@ -3,8 +3,8 @@
 -- What a receipt that waits for a report takes, roughly.
 local RECEIPT_BYTES = 256
 
--- Returns used_memory, maxmemory, the number of live gateways, a list of (SHARE:PROTOCOL, bytes), the inboxes and
--- mailboxes that are full, and the gateways that have ended.
+-- Returns the number of live gateways, a list of (SHARE:PROTOCOL, bytes), the heaviest inboxes and mailboxes with their
+-- weights, and the gateways that have ended.
 local function usageReport()
   local held = call('HGETALL', usageKey)
   for _, gateway in ipairs(everyGateway()) do
@@ -12,7 +12,6 @@ local function usageReport()
     held[#held + 1] = 'completions:'
     held[#held + 1] = call('HLEN', gatewayKey(gateway, 'owed')) * RECEIPT_BYTES
   end
-  local used, limit = memory()
-  local full = call('ZRANGE', actorWeights, (limit > 0 and limit or DEFAULT_CAPACITY) * ACTOR_PART, '+inf', 'BYSCORE')
-  return { used, limit, call('ZCARD', liveGateways), held, full, call('SMEMBERS', lostGateways) }
+  local heaviest = call('ZRANGE', actorWeights, -MOST_FULL_ACTORS, -1, 'WITHSCORES')
+  return { call('ZCARD', liveGateways), held, heaviest, call('SMEMBERS', lostGateways) }
 end

@@ -30,14 +30,9 @@ local function everyGateway()
   return gateways
 end
 
--- Returns used_memory and maxmemory, which is 0 if there is no limit.
-local function memory()
-  local info = call('INFO', 'memory')
-  return tonumber(string.match(info, '\nused_memory:(%d+)')), tonumber(string.match(info, '\nmaxmemory:(%d+)'))
-end
-
--- Whether Redis stays below a part of maxmemory if it holds this many more bytes.
-local function fits(bytes, part)
-  local used, limit = memory()
-  return limit == 0 or used + bytes < limit * part
+-- Whether Redis stays below a part of maxmemory if it holds this many more bytes. The caller has read its memory
+-- shortly before, and all that other scripts have admitted since is taken to be still there.
+local function fits(reading, bytes, part)
+  local used, limit, admitted = string.match(reading, '(%d+) (%d+) (%d+)')
+  return not used or used + math.max(0, (call('GET', prefix .. 'admitted') or 0) - admitted) + bytes < limit * part
 end
