@@ -138,7 +138,7 @@ export interface Lease {
   readonly token: string;
   /** By this process's own clock, counted from when it asked. */
   readonly isHeld: boolean;
-  /** Renews the lease if that is due, and says whether it is still held. Call it at least twice a second. */
+  /** Renews the lease if that is due, and says whether it is still held. Call it at least every `LOCK_RENEW_MS`. */
   keep(): Promise<boolean>;
   /** A poll that `handsOver` has released it, so `release` has nothing left to do. */
   onReleased?(): void;

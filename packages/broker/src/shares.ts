@@ -1,8 +1,9 @@
 import { HalfsyncError } from "@halfsync/errors";
 import type { ActorStatus, ShareStatus } from "@halfsync/status";
 import { actorId, type Post } from "@halfsync/wire";
+import { CEILINGS, PASSING_PART } from "@halfsync/wire/limits";
 
-/** The part of the broker's memory that each kind of data may take. They are never all full, since the ceilings below come first. */
+/** The part of the broker's memory that each kind of data may take. They are never all full, since the ceilings come first. */
 export const SHARES = {
   state: 0.4,
   queued: 0.2,
@@ -42,8 +43,6 @@ export interface Usage {
  * ones have stopped.
  */
 const TIMES_FREE = { large: 3, closing: 3, small: 15 };
-/** Whatever the shares say, additions stop when this much of the capacity is used. What leads to a close stops later. */
-const CEILING = { large: 0.6, ending: 0.72, closing: 0.86, small: 0.9 };
 
 /** What is on its way through Redis takes about this much, however small Redis is. The ceilings apply to the rest. */
 const TRANSIT_BYTES = 12 * 2 ** 20;
@@ -87,13 +86,13 @@ export function roomIn(usage: Usage, share: Share, protocol: string, size: Size)
 }
 
 /** How many more bytes the broker takes, whatever their share. */
-export function headroom({ capacity, used }: Usage, size: keyof typeof CEILING): number {
+export function headroom({ capacity, used }: Usage, size: keyof typeof CEILINGS): number {
   return capacity * ceilingOf(capacity, size) - used;
 }
 
 /** The part of the capacity at which additions of this kind stop. */
-export function ceilingOf(capacity: number, size: keyof typeof CEILING): number {
-  return CEILING[size] * (1 - Math.min(TRANSIT_BYTES / capacity, 1 / 4));
+export function ceilingOf(capacity: number, size: keyof typeof CEILINGS): number {
+  return CEILINGS[size] * (1 - Math.min(TRANSIT_BYTES / capacity, 1 / 4));
 }
 
 /** Counts bytes that were added, or with a negative number removed, since the usage was read. */
@@ -112,7 +111,7 @@ export function largestItem({ capacity }: Usage, gateways = 1): number {
 
 /** Whether an item of this size can pass through the broker now. */
 export function canPass({ capacity, used }: Usage, bytes: number, gateways = 1): boolean {
-  return used + copiesFor(gateways) * bytes < capacity * 0.97;
+  return used + copiesFor(gateways) * bytes < capacity * PASSING_PART;
 }
 
 /** How much to send in one call. Several are on their way at once, each with its copies, and no share counts those. */

@@ -2,8 +2,9 @@ import { hostname } from "node:os";
 import type { Broker } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
 import { sleep, within } from "@halfsync/host/clock";
-import { type Activity, ANNOUNCE_MS, type Counts, type Summary } from "@halfsync/status";
+import type { Activity, Counts, Summary } from "@halfsync/status";
 import { actorQueue, COMPLETION_QUEUE, inputQueue, taskQueue } from "@halfsync/wire";
+import { ANNOUNCE_MS } from "@halfsync/wire/limits";
 import manifest from "../../../package.json" with { type: "json" };
 
 /** A service, which may have something to say about its process. */

@@ -13,10 +13,8 @@ import {
   receiptFor,
   type Trace,
 } from "@halfsync/wire";
+import { INQUIRY_MS } from "@halfsync/wire/limits";
 import { RequestQueue } from "./request-queue.ts";
-
-/** Longer than a dead gateway's lease. When that ends, the gateway's receipts are settled without its report. */
-const INQUIRY_MS = 15_000;
 
 /** What a client uses of a broker. */
 export type ClientBroker = Pick<Broker, "client" | "actors"> & { parked: Pick<Broker["parked"], "dropOfActor"> };

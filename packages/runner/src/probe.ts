@@ -10,9 +10,6 @@ const ATTEMPT = 7;
 /** A suspect runs after this long even if the broker has not answered. */
 const RECORD_MS = 500;
 
-/** The callback thread turns its loop at least this often, and is looked at as often. */
-export const PULSE_MS = 50;
-
 /** Where a callback thread is, in shared memory, so that it can be read even when that thread is blocked or dead. */
 export class Probe {
   readonly cells: Int32Array;

@@ -1,9 +1,8 @@
+import { SLOW_HAND_OVER_MS } from "@halfsync/wire/limits";
 import { type Finding, warning } from "./finding.ts";
 import type { Status } from "./status.ts";
 import { counted, duration, listed } from "./wording.ts";
 
-/** A hand-over from a dead gateway waits for its 8 s lease, which is no fault. */
-const SLOW_HAND_OVER_MS = 10_000;
 const OVERDUE_MS = 5000;
 
 const SHOW = '"halfsync actors show NAME"';

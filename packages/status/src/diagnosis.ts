@@ -1,4 +1,5 @@
 import { LEVEL, protocolOfQueue } from "@halfsync/wire";
+import { NEARLY_FULL_PART } from "@halfsync/wire/limits";
 import { actorCauses, fullActors, overdueTimers } from "./actor-diagnosis.ts";
 import { badWorkersOf, mismatchesOf, tooOld } from "./comparisons.ts";
 import { critical, type Finding, warning } from "./finding.ts";
@@ -21,8 +22,6 @@ import {
 /** A job that has waited this long shows that the workers are behind. */
 const BEHIND_MS = 5000;
 const OLD_FRAME_MS = 10_000;
-/** Large additions to Redis stop at 60% of `maxmemory`, so this leaves time to act. */
-const NEARLY_FULL = 0.5;
 /** State that would not fit is refused whole, so a share can be full before its room is 0. This is a part of what it holds. */
 const LEAST_ROOM = 0.05;
 /** In a full Redis no share has room. One that holds less than this part of `maxmemory` is not the cause. */
@@ -112,7 +111,7 @@ function* oldReleases({ members }: Status): Iterable<Finding> {
 }
 
 function* nearlyFull({ redis }: Status): Iterable<Finding> {
-  if (!redis?.maxBytes || redis.usedBytes < redis.maxBytes * NEARLY_FULL) return;
+  if (!redis?.maxBytes || redis.usedBytes < redis.maxBytes * NEARLY_FULL_PART) return;
   yield critical(
     "redis-full",
     `Redis is nearly full: ${memoryUse(redis)}. At 60%, backlogs wait and large state cannot grow.`,

@@ -1,5 +1,6 @@
 import type { Fingerprints } from "@halfsync/app";
 import { COMPLETION_QUEUE } from "@halfsync/wire";
+import { SUMMARY_LATE_MS } from "@halfsync/wire/limits";
 
 /** What a process has counted. A count that does not apply to its role stays 0. */
 export interface Counts {
@@ -59,13 +60,6 @@ export interface Summary extends Activity {
   /** Since its last announcement. */
   perSecond: Counts;
 }
-
-/** A process announces itself this often. An idle follower must stay nearly silent, which sets the pace. */
-export const ANNOUNCE_MS = 2000;
-/** After this long it has missed an announcement. */
-export const SILENT_MS = 2 * ANNOUNCE_MS;
-/** A summary that is not renewed expires after this long. */
-export const SUMMARY_LIFE_MS = 3 * ANNOUNCE_MS;
 
 /** A process that has announced itself lately. */
 export interface Member extends Summary {
@@ -157,7 +151,7 @@ export function takersOf({ members }: Pick<Status, "members">, queue: string): M
 
 /** Whether it has missed an announcement. */
 export function isSilent(member: Member): boolean {
-  return member.silentMs > SILENT_MS;
+  return member.silentMs > SUMMARY_LATE_MS;
 }
 
 /** All that failed in a member and is waiting to retry. */

@@ -1,9 +1,7 @@
 import { isActorQueue, isTaskQueue, protocolOfQueue } from "@halfsync/wire";
+import { BLOCKED_MS } from "@halfsync/wire/limits";
 import { badWorkersOf } from "./comparisons.ts";
 import { framesIn, isSilent, jobsIn, type Member, type QueueStatus, type Status } from "./status.ts";
-
-/** A callback thread that has not turned for this long is called blocked. */
-const BLOCKED_MS = 1000;
 
 /** A number and its noun, as in "1 frame" or "1,200 frames". */
 export function counted(count: number, one: string, many = `${one}s`): string {

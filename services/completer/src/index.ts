@@ -2,8 +2,7 @@ import type { Broker, Job, Lease } from "@halfsync/broker";
 import type { Host, Service } from "@halfsync/host";
 import type { Runner } from "@halfsync/runner";
 import { COMPLETION_QUEUE } from "@halfsync/wire";
-
-const KEEP_MS = 250;
+import { COMPLETER_KEEP_MS } from "@halfsync/wire/limits";
 
 /** The single completion executor. Any number may run: the one that holds the lock works, and the others stand by. */
 export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Broker, runner: Runner): Completer {
@@ -21,7 +20,7 @@ export function startCompleter(host: Pick<Host, "log" | "stopping">, broker: Bro
   async function serve(held: Lease): Promise<void> {
     host.log.info({ token: held.token }, "this completer is the active one");
     // The lease is kept even while a completion blocks the callback thread. Once it is lost, so is the work in hand.
-    const keeper = setInterval(async () => (await held.keep()) || runner.handBack(COMPLETION_QUEUE), KEEP_MS);
+    const keeper = setInterval(async () => (await held.keep()) || runner.handBack(COMPLETION_QUEUE), COMPLETER_KEEP_MS);
     while ((await runner.room("completions")) && held.isHeld) {
       const jobs = await poller.take([COMPLETION_QUEUE], { lease: held });
       for (const job of jobs) runner.startNow(fenced(job, held));

@@ -1,10 +1,8 @@
 import { HalfsyncError } from "@halfsync/errors";
+import { CLIENT_DEADLINE_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "./connection.ts";
 import type { RedisPreflight } from "./preflight.ts";
 import { writeRefusalOf } from "./write-refusal.ts";
-
-/** Long enough for Redis to restart, and short enough for a person or a web request to wait. */
-const DEADLINE_MS = 4000;
 
 export type RetryUntilDeadline = <T>(action: () => Promise<T>) => Promise<T>;
 
@@ -19,7 +17,7 @@ export function retryingUntilDeadline(connection: RedisConnection, preflight: Re
         return { result: await action() };
       },
       {
-        forMs: DEADLINE_MS,
+        forMs: CLIENT_DEADLINE_MS,
         signal: preflight.refused,
         onError(error) {
           if (error instanceof HalfsyncError) throw error;

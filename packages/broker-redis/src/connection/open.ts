@@ -1,10 +1,8 @@
+import { RECONNECT_MS, SILENCE_MS } from "@halfsync/wire/limits";
 import { Redis, type RedisOptions } from "ioredis";
-import { SILENCE_MS } from "./silence.ts";
 import { SlotConnector } from "./slot-connector.ts";
 import { tlsOptions } from "./tls.ts";
 import { type Endpoint, parseRedisUrl } from "./url.ts";
-
-export const RECONNECT_MS = 200;
 
 /** ioredis's own queueing and resending are off: a command fails when the connection does, and its caller decides. */
 const OPTIONS = {

@@ -17,8 +17,8 @@ import {
   PATCH_MARK,
   RUN_SOURCE,
 } from "@halfsync/wire";
+import { JOB_LEASE_MS } from "@halfsync/wire/limits";
 import bullmq from "bullmq/dist/cjs/scripts/index.js";
-import { JOB_LEASE_MS } from "../leases.ts";
 import { luaUrl } from "../lua-url.ts";
 
 /**

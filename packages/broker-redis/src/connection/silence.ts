@@ -1,7 +1,6 @@
+import { SILENCE_MS } from "@halfsync/wire/limits";
 import type { Redis } from "ioredis";
 
-/** Longer than any blocking wait, so that only a dead connection is silent for this long. */
-export const SILENCE_MS = 3000;
 /** Redis says nothing while it receives a command, so an upload gets as long as it would take at 128 kbit/s. */
 const SLOWEST_BYTES_PER_MS = 16;
 const CHECK_MS = 250;

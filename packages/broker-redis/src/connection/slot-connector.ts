@@ -1,8 +1,8 @@
 import { connect, Socket } from "node:net";
 import { type ConnectionOptions, connect as connectTls } from "node:tls";
 import { sleep } from "@halfsync/host/clock";
+import { SILENCE_MS } from "@halfsync/wire/limits";
 import { AbstractConnector } from "ioredis";
-import { SILENCE_MS } from "./silence.ts";
 import type { Endpoint } from "./url.ts";
 
 /** A cluster, and any key of the deployment. */

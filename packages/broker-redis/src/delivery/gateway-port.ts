@@ -13,23 +13,26 @@ import {
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import { asBuffer, decodeRecord, inputQueue, randomId, taskQueue } from "@halfsync/wire";
+import {
+  GATEWAY_LEASE_MS,
+  HEARTBEAT_MS,
+  LARGE_WINDOW_PART,
+  LEAST_TRIM_BYTES,
+  LEAST_WINDOW_BYTES,
+  MOST_LARGE_WINDOW_BYTES,
+  TRIM_PART,
+} from "@halfsync/wire/limits";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 import { RedisHistoryPort } from "../history/port.ts";
-import { GATEWAY_LEASE_MS } from "../leases.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
 import { readRecords } from "../sessions/records.ts";
 import { spellReading, takeReading } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
-import { LEAST_TRIM_BYTES, StreamReader } from "./stream-reader.ts";
+import { StreamReader } from "./stream-reader.ts";
 
-const HEARTBEAT_MS = 1000;
 const RESEND_MS = 20;
 const BYTES_PER_RESTORE = 2 ** 20;
-/** The least window. It must be well above what the stream's reader lets gather before it trims. */
-const LEAST_WINDOW_BYTES = 2 ** 19;
-/** Small entries wait behind the large ones that are in the stream, so this bounds a quiet client's delay. */
-const MOST_LARGE_BYTES = 2 ** 22;
 
 /** A gateway's lease, its way into the queues, and its stream of effects. */
 export class RedisGatewayPort implements GatewayPort {
@@ -191,8 +194,8 @@ export class RedisGatewayPort implements GatewayPort {
   #acknowledge(): Promise<unknown> {
     const { capacity, gateways } = this.#room.usage ?? emptyUsage(0);
     const small = Math.max(LEAST_WINDOW_BYTES, Math.floor((capacity * SHARES.effects) / Math.max(1, gateways)));
-    const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_BYTES, Math.floor(small / 2));
-    this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large / 4);
+    const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_WINDOW_BYTES, Math.floor(small * LARGE_WINDOW_PART));
+    this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
     const args = [this.id, this.#stream.firstUnread, this.#stream.offset, small, large];
     return this.#control.tryOnce(() => this.#control.script("delivery/acknowledge", args));
   }

@@ -1,11 +1,8 @@
+import { ENTRY_BYTES, LEAST_TRIM_BYTES, STREAM_WAIT_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 
-const WAIT_MS = 1000;
 const ENTRIES_PER_READ = 256;
 const BYTES_PER_READ = 2 ** 22;
-export const LEAST_TRIM_BYTES = 2 ** 17;
-/** What a stream takes for an entry, besides its bytes. */
-const ENTRY_BYTES = 64;
 
 type StreamEntry = [id: Buffer, fields: [kind: Buffer, value: Buffer, name?: Buffer, end?: Buffer]];
 type Read = [[key: Buffer, entries: StreamEntry[]]] | null;
@@ -38,7 +35,7 @@ export class StreamReader {
     let count = 1;
     while (!connection.isClosed) {
       const reply = await connection.tryOnce(() =>
-        connection.send<Read>("xread", ["COUNT", count, "BLOCK", WAIT_MS, "STREAMS", this.#key, this.cursor]),
+        connection.send<Read>("xread", ["COUNT", count, "BLOCK", STREAM_WAIT_MS, "STREAMS", this.#key, this.cursor]),
       );
       count = Math.min(2 * count, ENTRIES_PER_READ);
       for (const [id, [kind, value, , end]] of reply?.[0][1] ?? []) {

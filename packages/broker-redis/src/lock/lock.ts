@@ -1,11 +1,7 @@
 import type { Lease, Lock } from "@halfsync/broker";
 import { randomId } from "@halfsync/wire";
+import { LOCK_LEASE_MS, LOCK_RENEW_MS, LOCK_WAIT_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
-
-const LEASE_MS = 2000;
-const RENEW_AFTER_MS = 500;
-/** A lease that runs out wakes nobody, so waiters look again this often. */
-const WAIT_SECONDS = 1;
 
 /** A lock with a lease, a fencing number, and waiters that block in Redis and are woken in turn. */
 export class RedisLock implements Lock {
@@ -16,7 +12,7 @@ export class RedisLock implements Lock {
   #hasAsked = false;
 
   /** The connection is the lock's alone, since it blocks. Tokens begin with `member`, so that the status can name a holder. */
-  constructor(connection: RedisConnection, name: string, member: string, leaseMs = LEASE_MS) {
+  constructor(connection: RedisConnection, name: string, member: string, leaseMs = LOCK_LEASE_MS) {
     this.#owner = `${member}-${randomId()}`;
     this.#connection = connection;
     this.#name = name;
@@ -40,7 +36,8 @@ export class RedisLock implements Lock {
   /** Only a newcomer asks at once. All others join the back of the line, where a release always leaves a wake-up. */
   #ask(): Promise<Buffer | null> {
     const args = [this.#name, this.#owner, this.#leaseMs];
-    const wait = () => this.#connection.send("blpop", [this.#connection.key("lock", this.#name, "wake"), WAIT_SECONDS]);
+    const wait = () =>
+      this.#connection.send("blpop", [this.#connection.key("lock", this.#name, "wake"), LOCK_WAIT_MS / 1000]);
     if (this.#hasAsked) return this.#connection.scriptAfter(wait, "lock/acquire", args);
     this.#hasAsked = true;
     return this.#connection.script("lock/acquire", args);
@@ -70,7 +67,7 @@ class RedisLease implements Lease {
 
   async keep(): Promise<boolean> {
     const askedAt = performance.now();
-    if (!this.isHeld || askedAt - this.#askedAt < RENEW_AFTER_MS) return this.isHeld;
+    if (!this.isHeld || askedAt - this.#askedAt < LOCK_RENEW_MS) return this.isHeld;
     const reply = await this.#connection.tryOnce(() =>
       this.#connection.script("lock/renew", [this.lock, this.token, this.#leaseMs]),
     );

@@ -1,6 +1,5 @@
+import { JOB_RENEW_MS } from "@halfsync/wire/limits";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
-
-const RENEW_MS = 400;
 
 /** What `readLease` in Lua reads. */
 export type JobLease = readonly [queue: string, id: string, token: string, takes: string];
@@ -9,7 +8,7 @@ export type JobLease = readonly [queue: string, id: string, token: string, takes
 export class LeasedJobs {
   readonly #control: RedisConnection;
   readonly #byToken = new Map<string, { lease: JobLease; onLost(): void }>();
-  readonly #timer = setInterval(() => void this.#renew(), RENEW_MS).unref();
+  readonly #timer = setInterval(() => void this.#renew(), JOB_RENEW_MS).unref();
   #isRenewing = false;
 
   constructor(control: RedisConnection) {

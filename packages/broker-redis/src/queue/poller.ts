@@ -1,6 +1,7 @@
 import type { Job, Poller, PollOptions } from "@halfsync/broker";
 import { sleep } from "@halfsync/host/clock";
 import { randomId } from "@halfsync/wire";
+import { POLL_WAIT_MS } from "@halfsync/wire/limits";
 import { RedisClock } from "../actors/redis-clock.ts";
 import type { RedisConnection } from "../connection/connection.ts";
 import type { RecoveryLoop } from "../recovery/recovery-loop.ts";
@@ -10,8 +11,6 @@ import type { JobLease } from "./leased-jobs.ts";
 import { LineOrder } from "./line-order.ts";
 import { parseJobFields, readPayload } from "./payloads.ts";
 
-/** A frozen process that is blocked in Redis takes the wake-up meant for a live one, so waits are kept short. */
-const WAIT_SECONDS = 0.25;
 /** After leaving work to other workers, the poller stays away this long, so that one of them gets the wake-up. */
 const STEP_ASIDE_MS = 3;
 
@@ -78,7 +77,7 @@ export class RedisPoller implements Poller {
     // Valkey never runs a command as long as a script's source behind a wait.
     if (isQuietOnly || !connection.hasSent("queue/take")) return takeOne(handsOver);
     const markers = [...queues, ...watched].map((queue) => connection.key(queue, "marker"));
-    return takeOne(handsOver, () => connection.send("bzpopmin", [...markers, WAIT_SECONDS]));
+    return takeOne(handsOver, () => connection.send("bzpopmin", [...markers, POLL_WAIT_MS / 1000]));
   }
 
   /** Gives the job, unless it has ended before its payload could be read. */

@@ -1,16 +1,15 @@
 import { emptyUsage, type Usage } from "@halfsync/broker";
+import {
+  GATEWAY_LEASE_MS,
+  RECOVERY_IDLE_MS,
+  RECOVERY_PASS_MS,
+  REVIVAL_MS,
+  STALE_USAGE_MS,
+} from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
-import { GATEWAY_LEASE_MS } from "../leases.ts";
 import type { LeasedJobs } from "../queue/leased-jobs.ts";
 import { readUsage } from "../usage/usage.ts";
 import type { Reaper } from "./reaper.ts";
-
-const PASS_MS = 250;
-/** A process that has not polled for this long, and holds no job, is a follower or a standby. Those stay silent. */
-const IDLE_MS = 500;
-const STALE_USAGE_MS = 1000;
-/** After a reconnect, workers get this long to revive their leases before any job is taken from them. */
-const REVIVAL_MS = 1000;
 
 /**
  * Requeues jobs whose leases have expired, reaps lost gateways, and keeps the usage fresh. It runs on a timer and on the
@@ -22,7 +21,7 @@ export class RecoveryLoop {
   readonly #leased: LeasedJobs;
   readonly #reaper: Reaper;
   readonly #queues = new Set<string>();
-  readonly #timer = setInterval(() => void this.#pass(), PASS_MS).unref();
+  readonly #timer = setInterval(() => void this.#pass(), RECOVERY_PASS_MS).unref();
   #polledAt = -Infinity;
   #usageReadAt = -Infinity;
   #isInPass = false;
@@ -34,7 +33,7 @@ export class RecoveryLoop {
   }
 
   get isIdle(): boolean {
-    return performance.now() - this.#polledAt > IDLE_MS && this.#leased.size === 0;
+    return performance.now() - this.#polledAt > RECOVERY_IDLE_MS && this.#leased.size === 0;
   }
 
   get isUsageStale(): boolean {
@@ -63,7 +62,7 @@ export class RecoveryLoop {
       // Whatever cut this process off may have cut the others off too. They get time in which to come back.
       const { connectedMs } = this.#control;
       const permissions = [REVIVAL_MS, GATEWAY_LEASE_MS].map((ms) => Number(connectedMs > ms));
-      const args = [PASS_MS, GATEWAY_LEASE_MS, ...permissions, this.#queues.size, ...this.#queues];
+      const args = [RECOVERY_PASS_MS, GATEWAY_LEASE_MS, ...permissions, this.#queues.size, ...this.#queues];
       const [lost] = await Promise.all([
         this.#control.script<Buffer[]>("recovery/recover-expired", args),
         this.readUsage(),

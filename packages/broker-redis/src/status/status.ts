@@ -1,22 +1,11 @@
 import { fullActorsOf, sharesOf } from "@halfsync/broker";
 import { HalfsyncError, toError } from "@halfsync/errors";
-import {
-  byName,
-  byPlace,
-  type LockStatus,
-  type Member,
-  type Status,
-  SUMMARY_LIFE_MS,
-  type Summary,
-} from "@halfsync/status";
+import { byName, byPlace, type LockStatus, type Member, type Status, type Summary } from "@halfsync/status";
 import { LEVEL, randomId } from "@halfsync/wire";
+import { MEMBERS_LIFE_MS, MEMBERS_RENEW_MS, SUMMARY_LIFE_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 import { readMemory } from "../usage/memory.ts";
 import { parseUsage, type UsageReply } from "../usage/usage.ts";
-
-const SET_RENEW_MS = 10_000;
-/** The set of members outlives every summary that it lists. */
-const SET_LIFE_MS = SET_RENEW_MS + SUMMARY_LIFE_MS;
 
 type LockReply = [token: Buffer | null, turns: Buffer | null];
 type ListReply = [count: number, oldest: Buffer, oldestMs: number];
@@ -58,12 +47,12 @@ export class Membership {
 
   async announce(summary: Summary | undefined): Promise<void> {
     const now = performance.now();
-    const isSetDue = now - this.#setRenewedAt >= SET_RENEW_MS;
+    const isSetDue = now - this.#setRenewedAt >= MEMBERS_RENEW_MS;
     const args = [
       this.id,
       summary ? JSON.stringify({ ...summary, features: LEVEL }) : "",
       SUMMARY_LIFE_MS,
-      SET_LIFE_MS,
+      MEMBERS_LIFE_MS,
       Number(isSetDue),
     ];
     await this.#connection.tryOnce(async () => {

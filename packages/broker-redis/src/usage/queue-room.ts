@@ -1,6 +1,7 @@
 import { addUsage, canPass, type OutgoingBatch, roomIn, type Size, type Usage } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
+import { JOB_BYTES } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 import { readUsage } from "./usage.ts";
 
@@ -9,8 +10,6 @@ const PART_BETWEEN_READS = 1 / 128;
 const LEAST_BYTES_BETWEEN_READS = 2 ** 18;
 const FULL_READ_MS = 20;
 const WARN_MS = 60_000;
-/** What a job takes besides its payload, roughly. */
-const JOB_BYTES = 512;
 
 /** A gateway's view of how much each protocol may still queue. */
 export class QueueRoom {

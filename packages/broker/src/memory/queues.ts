@@ -1,8 +1,8 @@
 import { type Clock, within } from "@halfsync/host/clock";
 import { LEVEL } from "@halfsync/wire";
+import { POLL_WAIT_MS } from "@halfsync/wire/limits";
 import type { JobData } from "../job.ts";
 
-const WAIT_MS = 250;
 /** At one take in this many, backlogs go first, so that they never starve. */
 const TAKES_PER_BACKLOG = 4;
 
@@ -79,7 +79,7 @@ export class Queues {
       const { promise, resolve } = Promise.withResolvers<void>();
       const sleeper = { names, wake: resolve };
       this.#sleepers.add(sleeper);
-      await within(WAIT_MS, promise);
+      await within(POLL_WAIT_MS, promise);
       this.#sleepers.delete(sleeper);
     }
     return first()?.shift();

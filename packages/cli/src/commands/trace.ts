@@ -2,6 +2,7 @@ import type { BrokerClient } from "@halfsync/client";
 import { sleep } from "@halfsync/host/clock";
 import { counted } from "@halfsync/status";
 import { type Address, type InquiryReport, randomId } from "@halfsync/wire";
+import { TRACE_COLLECT_MS } from "@halfsync/wire/limits";
 import type { Command } from "commander";
 import { hexDump, jsonLine } from "./output.ts";
 import { addressFrom, NEEDS, nobodyOnline, type TargetOptions, targetCommand, withGateways } from "./target.ts";
@@ -15,8 +16,6 @@ Examples:
   halfsync trace --user 123456789012345
   halfsync trace --connection 0k3v9x2m1c7qa-17
   docker compose exec gateway halfsync trace --user ada --json`;
-
-const COLLECT_MS = 200;
 
 type Reports = InquiryReport<"trace">[];
 
@@ -52,7 +51,7 @@ async function* collections(brokerClient: BrokerClient, to: Address, signal: Abo
     const collecting = brokerClient.inquire(to, question);
     collecting.catch(() => {});
     pending.push(collecting);
-    const interval = sleep(COLLECT_MS, signal);
+    const interval = sleep(TRACE_COLLECT_MS, signal);
     while (pending.length > 0) {
       const reports = await Promise.race([pending[0], interval]);
       if (!reports) break;

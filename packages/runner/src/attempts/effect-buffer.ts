@@ -15,6 +15,7 @@ import {
   randomId,
   receiptFor,
 } from "@halfsync/wire";
+import { RECEIPT_BYTES } from "@halfsync/wire/limits";
 import { fullError, type Ledger } from "../shares/ledger.ts";
 import type { CommitDraft } from "./event-handler.ts";
 import { PostBuffer, type Poster } from "./post-buffer.ts";
@@ -39,9 +40,8 @@ type Staged =
     }
   | { op: "answer"; token: string; answer: Uint8Array };
 
-/** What an effect's fields take in an entry, and what a keyed message takes in the broker until its completion. */
+/** What an effect's fields take in an entry. */
 const EFFECT_BYTES = 64;
-const RECEIPT_BYTES = 256;
 
 function sizeOf(effect: Staged): number {
   if (typeof effect === "string" || effect instanceof Uint8Array) return effect.length + 2;

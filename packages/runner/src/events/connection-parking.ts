@@ -1,14 +1,13 @@
 import type { Frame } from "@halfsync/app";
 import { HalfsyncError } from "@halfsync/errors";
 import { FIRST_WINDOW, TRANSPORTS } from "@halfsync/wire";
+import { INBOX_BYTES } from "@halfsync/wire/limits";
 import { Attempt } from "../attempts/attempt.ts";
 import type { CommitDraft } from "../attempts/event-handler.ts";
 import { codeOf } from "../recovery/failure.ts";
 import { ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
 import { fullError } from "../shares/ledger.ts";
 import type { OpenConnection } from "./open-connection.ts";
-
-const FULL_INBOX_BYTES = 2 ** 19;
 
 const BEHIND = new HalfsyncError("HS_BEHIND_FAILURE", "An earlier event of this connection failed.");
 BEHIND.stack = undefined;
@@ -82,7 +81,7 @@ export class ConnectionParking {
     if (isUndecodable(error)) return;
     // Until its gateway has said otherwise, a backlog may have a full inbox. So may one that has only begun to arrive.
     const mayHaveMore = position.cursor.framesAhead().count >= (batch.isBacklog ? 2 : FIRST_WINDOW);
-    const bytes = note?.bytesBehind ?? (mayHaveMore ? FULL_INBOX_BYTES : 0);
+    const bytes = note?.bytesBehind ?? (mayHaveMore ? INBOX_BYTES : 0);
     batch.ledger.expectTail(protocolName, bytes, batch.clock.monotonic());
   }
 

@@ -8,12 +8,11 @@ import {
   type TaskEnd,
   taskId,
 } from "@halfsync/wire";
+import { JOB_BYTES } from "@halfsync/wire/limits";
 import type { TaskRequest } from "../attempts/attempt.ts";
 import type { EffectBuffer } from "../attempts/effect-buffer.ts";
 import type { Ledger } from "../shares/ledger.ts";
 import type { OpenSession } from "../state/session.ts";
-
-const JOB_BYTES = 512;
 
 interface TaskOwner {
   readonly id: string;

@@ -1,10 +1,9 @@
 import type { Growth } from "@halfsync/broker";
+import { LARGE_ENTRY_BYTES } from "@halfsync/wire/limits";
 import type { CommitDraft } from "../attempts/event-handler.ts";
 import type { Ledger } from "../shares/ledger.ts";
 import { emptyCounts } from "../thread-messages.ts";
 
-/** A run with this much to report is committed after its job's other runs, and apart from them. */
-const LARGE_BYTES = 2 ** 15;
 /** Quiet connections' commit is large only if its runs bring this much on average. */
 const LARGE_BYTES_PER_RUN = 2 ** 12;
 
@@ -38,7 +37,7 @@ export function choose<T extends { readonly unreportedBytes: number }>(
   ledger: Ledger,
   keepOrder = false,
 ): [T[], T[]] {
-  const isSmall = (each: T) => keepOrder || each.unreportedBytes < LARGE_BYTES;
+  const isSmall = (each: T) => keepOrder || each.unreportedBytes < LARGE_ENTRY_BYTES;
   const hasSmall = changed.some(isSmall);
   const [chosen, later]: [T[], T[]] = [[], []];
   const { commitBytes } = ledger;
@@ -52,7 +51,7 @@ export function choose<T extends { readonly unreportedBytes: number }>(
 }
 
 export function isLargeCommit(entryBytes: number, runs: number, isBacklog: boolean): boolean {
-  return entryBytes >= LARGE_BYTES && (isBacklog || entryBytes >= runs * LARGE_BYTES_PER_RUN);
+  return entryBytes >= LARGE_ENTRY_BYTES && (isBacklog || entryBytes >= runs * LARGE_BYTES_PER_RUN);
 }
 
 /** Actors count their own growth, through their ops. `actorBytes` only has Redis check the share for it too. */

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
 import { type ParkedEvents, type ParkedSummary, type Segment, tailRecord } from "@halfsync/wire";
+import { PARKED_RECORD_BYTES } from "@halfsync/wire/limits";
 import { codeOf } from "./failure.ts";
 
 const LONGEST_ERROR_TEXT = 4000;
-/** What a record takes in the broker, besides its summary and its payload. */
-const RECORD_BYTES = 256;
 
 /** What a handler knows of the events that it parks, and of the first of them. */
 export type ParkedFacts = Omit<ParkedSummary, "size" | "error" | "sessionDigest" | "count">;
@@ -53,7 +52,7 @@ export class ParkedBuffer {
     const { summary, payload } = record({ ...facts, error, sessionDigest: group.sessionDigest });
     const [json, count] = [JSON.stringify(summary), summary.count ?? 1];
     group.events.push({ id: summary.id, summary: json, payload, count });
-    this.bytes += RECORD_BYTES + json.length + payload.length;
+    this.bytes += PARKED_RECORD_BYTES + json.length + payload.length;
     this.#count += count;
     return this.bytes - before;
   }

@@ -18,6 +18,7 @@ import {
 } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Post } from "@halfsync/wire";
+import { SMALL_OUTPUT_BYTES } from "@halfsync/wire/limits";
 import { TooLargeError } from "../recovery/failure.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
@@ -26,8 +27,6 @@ const SMALL_STATE_BYTES = 2 ** 10;
 const CHECKED_BYTES = 2 ** 14;
 /** How long room is kept for the frames behind a parked one. */
 const TAIL_MS = 2000;
-/** One attempt may always send this much. */
-const SMALL_OUTPUT_BYTES = 2 ** 14;
 /** Up to this size, output waits for room in its commit. More would keep its job waiting for too long. */
 const ORDINARY_OUTPUT_BYTES = 2 ** 20;
 

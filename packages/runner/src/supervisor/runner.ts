@@ -5,6 +5,7 @@ import { sleep, within } from "@halfsync/host/clock";
 import { fairLimit } from "@halfsync/host/fair-share";
 import type { Activity } from "@halfsync/status";
 import { actorQueue, COMPLETION_QUEUE, inputQueue, isTaskQueue, protocolOfQueue, taskQueue } from "@halfsync/wire";
+import { STUCK_MS } from "@halfsync/wire/limits";
 import { emptyCounts, type Spawn } from "../thread-messages.ts";
 import { JobsAhead } from "./jobs-ahead.ts";
 import { RunnerStats } from "./stats.ts";
@@ -13,8 +14,6 @@ import { CallbackThread } from "./thread.ts";
 const RESPAWN_MS = 1000;
 /** A poll for quiet jobs alone does not wait in the broker, so it is repeated after this long. */
 const QUIET_POLL_MS = 5;
-/** A thread that has finished no callback and no turn for this long is not ready. */
-const STUCK_MS = 5000;
 
 type JobKind = "input" | "completions" | "either";
 

@@ -1,4 +1,5 @@
-import { type Probe, PULSE_MS } from "../probe.ts";
+import { PULSE_MS } from "@halfsync/wire/limits";
+import type { Probe } from "../probe.ts";
 
 /** Watches a callback thread from outside. It counts its own ticks, not time, so a frozen process raises no alarm. */
 export class Watchdog {

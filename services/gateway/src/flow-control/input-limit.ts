@@ -1,8 +1,7 @@
 import type { Clock } from "@halfsync/host/clock";
 import { fairLimit } from "@halfsync/host/fair-share";
+import { INBOX_BYTES } from "@halfsync/wire/limits";
 
-/** A connection is not read while its waiting events take more than this. */
-const PER_CONNECTION = 2 ** 19;
 /** What each connection may hold however full the gateway is, so that a flood never shuts out a quiet client. */
 export const ALLOWANCE = 2 ** 12;
 /** While a protocol is at its limit, this many of its connections at a time may finish a large frame. */
@@ -143,7 +142,7 @@ export class InputLimit {
     const { source, whole, partial } = account;
     // An ending connection is read and ignored, so that its end is seen, and unread bytes cause no reset.
     if (source.reason !== undefined) return true;
-    if (source.inbox.fault !== undefined || whole >= PER_CONNECTION || source.traffic.isOverLimit) return false;
+    if (source.inbox.fault !== undefined || whole >= INBOX_BYTES || source.traffic.isOverLimit) return false;
     if (!isFull(account.total) || this.#finishers.has(account)) return true;
     return whole < ALLOWANCE && partial <= ALLOWANCE;
   }

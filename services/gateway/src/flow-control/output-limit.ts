@@ -1,9 +1,6 @@
 import type { Clock } from "@halfsync/host/clock";
+import { FOREIGN_BYTES, THROTTLE_BYTES } from "@halfsync/wire/limits";
 
-/** A connection's next run waits while it has this much unsent, so a client's own requests only slow it down. */
-const THROTTLE_BYTES = 2 ** 18;
-/** Other senders cannot be slowed down for one reader's sake, so it is closed when this much of theirs is unsent. */
-const FOREIGN_BYTES = 2 ** 23;
 /** How long a peer may read nothing at all: as a rule, and while the limit is reached. */
 const STALL_MS = 30_000;
 const STALL_WHEN_FULL_MS = 1000;

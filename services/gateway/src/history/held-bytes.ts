@@ -1,9 +1,8 @@
 import type { EncodedMessages } from "@halfsync/wire";
+import { FOREIGN_BYTES } from "@halfsync/wire/limits";
 
 /** What it takes to hold a message for one more connection. */
 const REFERENCE_BYTES = 64;
-/** The most that one connection may hold: the same as the output limit allows it from other senders. */
-const CONNECTION_BYTES = 2 ** 23;
 
 /** Counts the live messages that wait behind replays. A broadcast's bytes are shared, and so are counted once. */
 export class HeldBytes {
@@ -26,6 +25,6 @@ export class HeldBytes {
 
   /** Whether one of so many connections holds too much. At the limit that is half the average. */
   isTooMuch(bytes: number, connections: number): boolean {
-    return bytes > CONNECTION_BYTES || (this.#total > this.#limit && bytes > this.#limit / connections / 2);
+    return bytes > FOREIGN_BYTES || (this.#total > this.#limit && bytes > this.#limit / connections / 2);
   }
 }

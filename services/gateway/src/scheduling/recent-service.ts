@@ -1,4 +1,5 @@
 import type { Size } from "@halfsync/broker";
+import { QUIET_REPLY_BYTES } from "@halfsync/wire/limits";
 import type { Connection } from "../connection/connection.ts";
 
 /** Service is counted in units: a callback of a quarter of a millisecond or less, or this many bytes in or out. */
@@ -9,7 +10,7 @@ const ALLOWANCE = 32;
 const FORGOTTEN_PER_MS = 0.2;
 const MOST_REMEMBERED = 400;
 /** A request and its reply up to these sizes are always quiet, however often they come. */
-const SMALL = { events: 2, bytes: 2 ** 14, replyBytes: 2 ** 15 };
+const SMALL = { events: 2, bytes: 2 ** 14, replyBytes: QUIET_REPLY_BYTES };
 /** Nobody waits for a close, so closes that bring this much state are a backlog. */
 const LARGE_CLOSE_BYTES = 2 ** 12;
 

@@ -8,6 +8,7 @@ import {
   parseConnectionId,
   type TracedBytes,
 } from "@halfsync/wire";
+import { TRACE_LAPSE_MS } from "@halfsync/wire/limits";
 import type { Connection, Tap } from "../../connection/connection.ts";
 import type { Membership } from "../../delivery/membership.ts";
 
@@ -19,8 +20,6 @@ export interface TracedGateway {
   tap: Tap | undefined;
 }
 
-/** A trace that nobody has collected for this long ends. */
-const LAPSE_MS = 5000;
 /** What a trace keeps between two collections. The rest is only counted. */
 const ROOM = { bytes: 2 ** 16, pieces: 500 };
 
@@ -108,7 +107,7 @@ export function collectTrace(
   traces.byName.set(name, trace);
   for (const connection of online) trace.covers(connection);
   trace.cancelLapse();
-  trace.cancelLapse = gateway.clock.after(LAPSE_MS, () => {
+  trace.cancelLapse = gateway.clock.after(TRACE_LAPSE_MS, () => {
     traces.byName.delete(name);
     if (traces.byName.size === 0) gateway.tap = undefined;
   });

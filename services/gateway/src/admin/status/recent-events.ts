@@ -1,13 +1,12 @@
 import type { Broker } from "@halfsync/broker";
 import { sleep } from "@halfsync/host/clock";
-import { counted, type Member, nameOf, SILENT_MS, SUMMARY_LIFE_MS } from "@halfsync/status";
+import { counted, type Member, nameOf } from "@halfsync/status";
+import { MEMBERS_LOOK_MS, SUMMARY_LATE_MS, SUMMARY_LIFE_MS } from "@halfsync/wire/limits";
 
 /** So many are kept of each kind, so that the starts and stops of a deploy do not push a crash out of the list. */
 const KEPT = 5;
 /** A process that has not been heard of for this long is forgotten. */
 const FORGET_MS = 600_000;
-/** Often enough to tell a summary that was withdrawn from one that expired. */
-const LOOK_MS = 1000;
 
 export interface RecentEvent {
   /** On the clock of `performance.now`. */
@@ -37,7 +36,7 @@ export class RecentEvents {
   async watch(broker: Pick<Broker, "members">, stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
       this.observe(await broker.members().catch(() => undefined), performance.now());
-      await sleep(LOOK_MS, stopping);
+      await sleep(MEMBERS_LOOK_MS, stopping);
     }
   }
 
@@ -79,9 +78,9 @@ export class RecentEvents {
   /** Even a withdrawal is reported only after a silence, since a Redis that restarts empty loses every summary. */
   #checkGone(known: KnownProcess, isListed: boolean, now: number): void {
     const { member, heardAt } = known;
-    const isBeforeExpiry = now - heardAt < (SILENT_MS + SUMMARY_LIFE_MS) / 2 && heardAt > this.#returnedAt;
+    const isBeforeExpiry = now - heardAt < (SUMMARY_LATE_MS + SUMMARY_LIFE_MS) / 2 && heardAt > this.#returnedAt;
     if (!isListed && (isBeforeExpiry || member.state === "stopping")) known.withdrawnAt ??= now;
-    if (known.isReportedGone || now - Math.max(heardAt, this.#returnedAt) <= SILENT_MS) return;
+    if (known.isReportedGone || now - Math.max(heardAt, this.#returnedAt) <= SUMMARY_LATE_MS) return;
     known.isReportedGone = true;
     if (known.withdrawnAt !== undefined) this.#add(known.withdrawnAt, `${nameOf(member)} stopped.`, false);
     else this.#add(heardAt, `${nameOf(member)} went silent: it crashed, was killed, froze or lost Redis.`, true);

@@ -1,6 +1,5 @@
 import {
   type ActorStatus,
-  ANNOUNCE_MS,
   conditionOf,
   counted,
   diagnose,
@@ -18,6 +17,7 @@ import {
   takersOf,
 } from "@halfsync/status";
 import { protocolOfQueue } from "@halfsync/wire";
+import { ANNOUNCE_MS } from "@halfsync/wire/limits";
 import type { RecentEvent } from "./recent-events.ts";
 
 /** The part of the picture that each finding points at. */
