@@ -38,6 +38,9 @@ export function jobOf(...runs) {
   };
 }
 
+/** A batch's commit has one home, and one entry for it. */
+export const entryOf = ({ homes: [home] }) => home.entries[0];
+
 /** The job as the broker would hand it out again, after this commit has deferred it and the delay has passed. */
 export function deferred(job, { deferral, progress }, delayedMs = deferral.delayMs) {
   return { ...job, payload: deferral.payload ?? job.payload, progress, delayedMs };
@@ -77,7 +80,7 @@ export class ExecutorRig {
 
   /** Every run's report, in the order of the commits. */
   get reports() {
-    return this.commits.flatMap(({ entry }) => decodeEntry(entry).runs);
+    return this.commits.flatMap((commit) => decodeEntry(entryOf(commit)).runs);
   }
 
   /** Each parked event's id, error code and payload. */

@@ -37,8 +37,9 @@ function open(t, kind) {
 
 function commitOf(port, text, fields) {
   const remote = { audience: [], entry: NO_BYTES, receipts: [] };
-  const nothing = { progress: [], records: [], remote, answers: [], parked: [] };
-  return { isLast: false, gateway: port.id, batch: 1, entry: Buffer.from(text), ...nothing, ...fields };
+  const nothing = { progress: [], remote, answers: [], parked: [] };
+  const homes = [{ gateway: port.id, entries: [Buffer.from(text)], records: [], stateBytes: 0 }];
+  return { isLast: false, homes, batch: 1, ...nothing, ...fields };
 }
 
 for (const kind of ["memory", "redis"]) {

@@ -104,20 +104,15 @@ export interface Commit {
   /** It can wait for small commits, so that they keep a way to a gateway that is behind. */
   isLarge?: boolean;
   progress: ProgressField[];
-  /** The gateway and the number of the batch; empty and 0 if it has none. */
-  gateway: string;
+  /** The gateways whose runs it reports on: one for a batch or a task, none for completions, and any number for actors. */
+  homes: Home[];
+  /** If the job is a batch, the number that its home gave it. Otherwise 0. */
   batch: number;
-  /** The entry for that gateway. */
-  entry: Uint8Array;
-  /** Session records to store; an empty one is removed. */
-  records: ConnectionBlob[];
   remote: RemoteEffects;
   /** Answers for the clients that wait on these tokens. */
   answers: [token: string, answer: Uint8Array][];
   parked: ParkedEvents[];
   growth?: Growth[];
-  /** In place of `entry` and `records`, for a job of actors, whose runs come from any batches of any gateways. */
-  homes?: Home[];
   actors?: ActorChanges | undefined;
   /** The tasks to start, each with its job's payload, and those to stop. */
   tasks?: TaskChange[];
@@ -129,6 +124,7 @@ export interface Commit {
 export interface Home {
   gateway: string;
   entries: Uint8Array[];
+  /** Session records to store; an empty one is removed. */
   records: ConnectionBlob[];
   /** By how much those records grow. */
   stateBytes: number;
@@ -147,23 +143,23 @@ export interface ActorChanges {
 
 /** Roughly how many bytes a commit sends to the broker. */
 export function sizeOfCommit({
-  entry,
+  homes,
   remote,
-  records,
   progress,
   answers,
   parked,
   deferral,
-  homes = [],
   actors,
   tasks = [],
 }: Commit): number {
-  let bytes = entry.length + remote.entry.length + (deferral?.payload?.length ?? 0) + (actors?.ops.length ?? 0);
+  let bytes = remote.entry.length + (deferral?.payload?.length ?? 0) + (actors?.ops.length ?? 0);
+  for (const { entries, records } of homes) {
+    for (const entry of entries) bytes += entry.length;
+    for (const [, record] of records) bytes += record.length;
+  }
   for (const [, , payload] of tasks) bytes += payload?.length ?? 0;
   for (const { messages } of remote.appends ?? []) for (const [, blob] of messages) bytes += blob.length;
-  for (const home of homes)
-    for (const blob of [...home.entries, ...home.records.map(([, record]) => record)]) bytes += blob.length;
-  for (const list of [records, progress, answers]) for (const [, blob] of list) bytes += blob.length;
+  for (const list of [progress, answers]) for (const [, blob] of list) bytes += blob.length;
   for (const { session, events } of parked)
     bytes += events.reduce((sum, { payload }) => sum + payload.length, session.length);
   return bytes;

@@ -42,9 +42,11 @@ test("a job crosses to the callback thread unchanged", () => {
 });
 
 test("a turn's commits cross back unchanged", () => {
+  const entries = fc.array(bytes, { maxLength: 2 });
+  const home = fc.record({ gateway: fc.string(), entries, records: list, stateBytes: few });
   const commit = fc.record({
-    ...{ isLast: fc.boolean(), isLarge: fc.boolean(), gateway: fc.string(), batch: few, entry: bytes },
-    ...{ progress: list, records: list, answers: list, parked: list, growth: list, tasks: list },
+    ...{ isLast: fc.boolean(), isLarge: fc.boolean(), batch: few, homes: fc.array(home, { maxLength: 2 }) },
+    ...{ progress: list, answers: list, parked: list, growth: list, tasks: list },
     remote: fc.constantFrom(NO_REMOTE_EFFECTS, { ...NO_REMOTE_EFFECTS, audience: "all" }),
   });
   const counts = few.map((frames) => ({ ...emptyCounts(), frames }));

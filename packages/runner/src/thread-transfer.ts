@@ -1,6 +1,6 @@
 // How the two messages of every job cross between real threads. Node's clone takes time for each key and each buffer,
 // and copies all the memory that a view belongs to. So usual values are left out, and a few bytes travel as text.
-import { type Commit, type JobData, NO_NOTES, type Usage } from "@halfsync/broker";
+import { type Commit, type ConnectionBlob, type Home, type JobData, NO_NOTES, type Usage } from "@halfsync/broker";
 import { asBuffer, LEVEL, NO_BYTES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
 import {
   type CommitCounts,
@@ -31,10 +31,8 @@ const USUAL_COMMIT = {
   isLast: true,
   isLarge: false,
   progress: [],
-  gateway: "",
   batch: 0,
-  entry: NO_BYTES,
-  records: [],
+  homes: [],
   remote: NO_REMOTE_EFFECTS,
   answers: [],
   parked: [],
@@ -45,13 +43,14 @@ const USUAL_COUNTS = emptyCounts();
 
 type Bytes = string | Uint8Array;
 type PackedJob = [job: number, data: Partial<JobData>, payload: Bytes, usage: Usage | undefined];
+type PackedHome = [gateway: string, records: ConnectionBlob[] | undefined, stateBytes: number, ...entries: Bytes[]];
 type PackedCommit = [
   job: number,
   protocol: string,
   commit: Partial<Commit>,
-  entry: Bytes,
   counts: Partial<CommitCounts>,
   deferred: Deferred[] | undefined,
+  ...homes: PackedHome[],
 ];
 type PackedTurn = [caughtUp: number, begun: number, runs: Record<string, number>, ...commits: PackedCommit[]];
 
@@ -69,8 +68,10 @@ export function packFromCallbacks(message: FromCallbacks, moved: ArrayBuffer[]):
   if (message.type !== "turn") return message;
   const turn: PackedTurn = [message.caughtUp, message.begun, message.runs];
   for (const { job, protocol, commit, counts, deferred } of message.commits) {
-    const [rest, entry] = [unusual(commit, USUAL_COMMIT, "entry"), packBytes(commit.entry, true, moved)];
-    turn.push([job, protocol, rest, entry, unusual(counts, USUAL_COUNTS), deferred]);
+    const rest = unusual(commit, USUAL_COMMIT, "homes");
+    const packed: PackedCommit = [job, protocol, rest, unusual(counts, USUAL_COUNTS), deferred];
+    for (const home of commit.homes) packed.push(packHome(home, moved));
+    turn.push(packed);
   }
   return turn;
 }
@@ -84,14 +85,24 @@ export function unpackToCallbacks(message: PackedToCallbacks): ToCallbacks {
 export function unpackFromCallbacks(message: PackedFromCallbacks): FromCallbacks {
   if (!Array.isArray(message)) return message;
   const [caughtUp, begun, runs, ...packed] = message;
-  const commits = packed.map(([job, protocol, commit, entry, counts, deferred]) => ({
+  const commits = packed.map(([job, protocol, commit, counts, deferred, ...homes]) => ({
     job,
     protocol,
-    commit: { ...USUAL_COMMIT, ...commit, entry: unpackBytes(entry) },
+    commit: { ...USUAL_COMMIT, ...commit, homes: homes.map(unpackHome) },
     counts: { ...USUAL_COUNTS, ...counts },
     deferred,
   }));
   return { type: "turn", commits, caughtUp, begun, runs };
+}
+
+function packHome({ gateway, records, stateBytes, entries }: Home, moved: ArrayBuffer[]): PackedHome {
+  const packed: PackedHome = [gateway, records.length > 0 ? records : undefined, stateBytes];
+  for (const entry of entries) packed.push(packBytes(entry, true, moved));
+  return packed;
+}
+
+function unpackHome([gateway, records = [], stateBytes, ...entries]: PackedHome): Home {
+  return { gateway, records, stateBytes, entries: entries.map(unpackBytes) };
 }
 
 /** The fields that differ from the usual ones, but for the one that travels apart. */

@@ -80,13 +80,12 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
   await connection.sadd(queue.toKey("stalled"), id);
   const emptyCommit = {
     progress: [],
-    entry: NO_BYTES,
-    records: [],
+    homes: [{ gateway: port.id, entries: [NO_BYTES], records: [], stateBytes: 0 }],
     remote: packRemoteEffects([], [], ""),
     answers: [],
     parked: [],
   };
-  assert.equal(await inherited.commit({ ...emptyCommit, isLast: true, gateway: port.id, batch: 1 }), true);
+  assert.equal(await inherited.commit({ ...emptyCommit, isLast: true, batch: 1 }), true);
   await assertCounts(0, 0);
   const left = (await connection.keys(queue.toKey("*"))).map((key) => key.split(":").at(-1));
   assert.deepEqual(left.filter((key) => key !== "stalled-check").sort(), ["meta"]);

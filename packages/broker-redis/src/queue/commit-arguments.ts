@@ -7,8 +7,11 @@ import { CHECKED_BYTES } from "../usage/memory.ts";
 
 /** The gateways that a commit adds to, and how much. */
 export function deliveryOf(commit: Commit): Delivery {
-  const { gateway, remote, isLarge = false, homes = [] } = commit;
-  const audience = spellConcerned(remote, [gateway, ...homes.map((home) => home.gateway)]);
+  const { homes, remote, isLarge = false } = commit;
+  const audience = spellConcerned(
+    remote,
+    homes.map(({ gateway }) => gateway),
+  );
   const bytes = sizeOfCommit(commit);
   const isChecked = bytes >= CHECKED_BYTES || commit.growth?.some(({ limit }) => limit) === true;
   return { audience, isLarge, bytes, isChecked };
@@ -22,13 +25,20 @@ export function pushCommit(
   payloadBytes: number,
   capacity: number,
 ): Argument[] {
-  const { isLast, gateway, batch, entry, progress, records, remote, answers, parked, deferral, growth = [] } = commit;
+  const { isLast, homes, batch, progress, remote, answers, parked, deferral, growth = [] } = commit;
   const addList = <T>(name: string, items: T[], each: (item: T) => readonly Argument[]) => {
     if (items.length === 0) return;
     args.push(name);
     pushList(args, items, each);
   };
-  args.push(Number(isLast), gateway, batch, delivery.audience, Number(delivery.isLarge), delivery.bytes);
+  args.push(
+    Number(isLast),
+    homes[0]?.gateway ?? "",
+    batch,
+    delivery.audience,
+    Number(delivery.isLarge),
+    delivery.bytes,
+  );
   const limits = growth.flatMap(({ share, limit }): Argument[][] =>
     limit === undefined ? [] : [[share, limit.held, limit.ceiling]],
   );
@@ -41,10 +51,7 @@ export function pushCommit(
   if (commit.progressBytes && !isLast) args.push("size", payloadBytes + commit.progressBytes);
   addList("tasks", commit.tasks ?? [], ([protocol, id, payload = ""]) => [taskQueue(protocol), id, payload]);
   addList("progress", progress, (field) => field);
-  addList("records", records, (record) => record);
-  for (const { share, bytes } of growth) if (share === "state" && gateway) args.push("stateGrowth", bytes);
-  args.push("entry", entry);
-  for (const home of commit.homes ?? []) {
+  for (const home of homes) {
     args.push("home", home.gateway);
     addList("records", home.records, (record) => record);
     if (home.stateBytes !== 0) args.push("stateGrowth", home.stateBytes);

@@ -37,7 +37,8 @@ function storing(gateway, connection, bytes) {
   const limit = bytes > 1 ? { held: LIMIT, ceiling: 0.5 } : undefined;
   return {
     ...{ isLast: true, progress: [], remote: NO_REMOTE_EFFECTS, answers: [], parked: [] },
-    ...{ gateway, batch: connection, entry: NO_BYTES, records: [[connection, Buffer.alloc(bytes, 1)]] },
+    batch: connection,
+    homes: [{ gateway, entries: [NO_BYTES], records: [[connection, Buffer.alloc(bytes, 1)]], stateBytes: bytes }],
     growth: [{ share: "state", bytes, limit }],
   };
 }

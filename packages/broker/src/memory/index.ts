@@ -189,7 +189,7 @@ export class MemoryBroker implements Broker {
         while (isLarge && this.#congestion) await this.#congestion.promise;
         if (!active.has(queued)) return false;
         if (isLast) active.delete(queued);
-        if (isLast && !deferral) this.#notes.delete(`${commit.gateway}-${commit.batch}`);
+        if (isLast && !deferral) this.#notes.delete(`${commit.homes[0]?.gateway}-${commit.batch}`);
         if (isLast && !deferral) this.#tasks.finish(data);
         if (deferral) progress.clear();
         delayedMs = 0;
@@ -235,15 +235,17 @@ export class MemoryBroker implements Broker {
     this.#usage = { ...this.#usage, fullActors: [...this.actors.full] };
   }
 
-  #apply({ gateway, entry, remote, answers, parked, homes = [], actors, tasks = [] }: Commit): void {
+  #apply({ homes, remote, answers, parked, actors, tasks = [] }: Commit): void {
     for (const [protocol, id, payload] of tasks) {
       if (payload) this.#tasks.start(protocol, id, payload);
       else this.#tasks.signal({ protocol, id });
     }
     if (actors) this.#applyToActors(actors.ops, actors.isBacklog);
-    this.#post(remote, [gateway, ...homes.map((home) => home.gateway)]);
-    this.#delivery.deliver(gateway, entry);
-    for (const home of homes) for (const each of home.entries) this.#delivery.deliver(home.gateway, each);
+    this.#post(
+      remote,
+      homes.map(({ gateway }) => gateway),
+    );
+    for (const { gateway, entries } of homes) for (const entry of entries) this.#delivery.deliver(gateway, entry);
     for (const [token, answer] of answers) this.#delivery.clients.answer(token, answer);
     for (const events of parked) this.parked.add(events);
   }

@@ -7,7 +7,8 @@ import type { Attempt } from "./attempt.ts";
 /** What the runs of one commit add to it, besides their reports. */
 export interface CommitDraft {
   readonly counts: CommitCounts;
-  readonly records: ConnectionBlob[];
+  /** Those of the gateway whose run is reporting. */
+  records: ConnectionBlob[];
   readonly receipts: Receipt[];
   /** Present once a run has bound a user. */
   binds?: Bind[];

@@ -2,8 +2,8 @@ import { finishedField, NO_BYTES, type Retry } from "@halfsync/wire";
 import type { ActorTurn, Step, StepEnd, TurnTools } from "../actors/turn.ts";
 import type { CrashBlame } from "../recovery/crash-blame.ts";
 import type { Deferred } from "../thread-messages.ts";
-import { actorCommit, type EndedTurn } from "./actor-commit.ts";
-import { choose, type Work } from "./commit-parts.ts";
+import { CommitBuilder, type TurnRun, type Work } from "./commit-builder.ts";
+import { choose } from "./commit-size.ts";
 import { type JobOwner, OpenJob } from "./open-job.ts";
 import { Stepper } from "./stepper.ts";
 
@@ -23,8 +23,13 @@ export interface ActorJobContents {
   blameFor: ((run: number, crashes: number) => CrashBlame) | undefined;
 }
 
-interface OpenTurn extends EndedTurn {
+interface OpenTurn {
   index: number;
+  turn: ActorTurn;
+  runs: TurnRun[];
+  /** Roughly how much it adds to a commit, and how much of that is the actor's own and not its runs'. */
+  unreportedBytes: number;
+  actorBytes: number;
   steps: Generator<Step, void, StepEnd>;
   spentMs: number;
   deferred: Deferred[];
@@ -101,18 +106,18 @@ export class ActorJob extends OpenJob {
     const { tools, finished } = this.#contents;
     const [chosen, later] = choose(this.#ended, this.owner.ledger);
     this.#ended = later;
-    for (const { index, unreportedBytes, actorBytes } of chosen) {
+    const builder = new CommitBuilder(this.owner.ledger, tools.protocolName, tools.isBacklog);
+    const now = tools.now();
+    for (const { index, turn, runs, unreportedBytes, actorBytes } of chosen) {
+      builder.addTurn(turn, runs, now);
       finished[index] = 1;
       this.#endedBytes -= unreportedBytes;
       this.countUncommitted(-actorBytes);
     }
     const isLast = later.length + this.#running.size === 0;
     const deferred = chosen.flatMap((open) => open.deferred);
-    const progress = isLast ? [] : [finishedField(finished)];
-    return {
-      ...actorCommit(chosen, tools, work, isLast, progress),
-      deferred: deferred.length > 0 ? deferred : undefined,
-    };
+    const commit = builder.build(work, isLast, isLast ? [] : [finishedField(finished)]);
+    return { commit, counts: builder.counts, deferred: deferred.length > 0 ? deferred : undefined };
   }
 
   /** Begins the turn's next run, or notes that the turn has ended. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decodeEntry } from "@halfsync/wire";
-import { ExecutorRig, jobOf } from "../../../../tests/harness/executor-rig.ts";
+import { ExecutorRig, entryOf, jobOf } from "../../../../tests/harness/executor-rig.ts";
 
 const MB = 2 ** 20;
 
@@ -26,7 +26,7 @@ async function answerTogether(t, sizes) {
 
 test("many large replies are spread over commits of bounded size, and only the last ends the job", async (t) => {
   const { rig, commits } = await answerTogether(t, Array(40).fill(MB / 4));
-  assert.ok(commits.every(({ entry, isLarge }) => entry.length < 2 * MB && isLarge));
+  assert.ok(commits.every((commit) => entryOf(commit).length < 2 * MB && commit.isLarge));
   assert.equal(
     commits.findIndex(({ isLast }) => isLast),
     commits.length - 1,
@@ -40,7 +40,7 @@ test("many large replies are spread over commits of bounded size, and only the l
 test("small replies are committed before large ones, and apart from them", async (t) => {
   const { commits } = await answerTogether(t, [MB / 4, 10, MB / 4, 10]);
   assert.deepEqual(
-    commits.map(({ entry, isLarge }) => [isLarge, ...decodeEntry(entry).runs.map(({ connection }) => connection)]),
+    commits.map((commit) => [commit.isLarge, ...decodeEntry(entryOf(commit)).runs.map(({ connection }) => connection)]),
     [
       [false, 3, 5],
       [true, 2, 4],

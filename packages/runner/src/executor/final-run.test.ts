@@ -84,7 +84,7 @@ test("in a final run, the LF of a CRLF that was cut is no part of the next mode,
 test("a switch records which bytes would complete its frame's terminator, for the reaper", async (t) => {
   const lateBytesAfter = async (frame) => {
     const rig = new ExecutorRig(t, { ...protocol(), codec: lines({ end: "any" }) });
-    const [[, record]] = (await rig.run(jobOf([frameSegment([frame])]))).records;
+    const [[, record]] = (await rig.run(jobOf([frameSegment([frame])]))).homes[0].records;
     return decodeSession(decodeRecord(Buffer.from(record)).session).lateBytes?.toString();
   };
   assert.deepEqual([await lateBytesAfter("switch\r"), await lateBytesAfter("switch\r\n")], ["\0\n", undefined]);

@@ -14,9 +14,10 @@ for (const [reason, fields] of Object.entries({ client: NOTED, "gateway-lost": O
   test(`a close for "${reason}" that is known to be next joins the run, and the state is never stored`, async (t) => {
     const closes = [];
     const rig = new ExecutorRig(t, { onFrame, onClose: (conn, why) => void closes.push([why, conn.state.length]) });
-    const { isLast, records, entry } = await rig.run({ ...jobOf(["a"]), ...fields });
+    const { isLast, homes } = await rig.run({ ...jobOf(["a"]), ...fields });
+    const [{ records, entries }] = homes;
     assert.deepEqual([closes, rig.commits.length, isLast], [[[reason, STATE_BYTES]], 1, true]);
-    assert.deepEqual([rig.reports[0].reached, records[0][1].length, entry.length < 1000], [2, 0, true]);
+    assert.deepEqual([rig.reports[0].reached, records[0][1].length, entries[0].length < 1000], [2, 0, true]);
   });
 }
 

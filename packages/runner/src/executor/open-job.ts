@@ -3,7 +3,7 @@ import type { Clock } from "@halfsync/host/clock";
 import type { Ledger } from "../shares/ledger.ts";
 import type { JobCommit } from "../thread-messages.ts";
 import type { CallbackMonitor } from "./callback-monitor.ts";
-import type { Work } from "./commit-parts.ts";
+import type { Work } from "./commit-builder.ts";
 import type { Stepper, StepperJob } from "./stepper.ts";
 
 /** Quiet connections' job goes before others until it has had the thread for this long. */

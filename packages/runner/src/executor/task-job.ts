@@ -1,6 +1,6 @@
 import type { TaskRun } from "../tasks/task-run.ts";
 import { BatchJob, type JobContents } from "./batch-job.ts";
-import type { Work } from "./commit-parts.ts";
+import type { Work } from "./commit-builder.ts";
 import type { JobOwner } from "./open-job.ts";
 
 /** The job of one task, which asks for commits while its attempt is still under way. */
