@@ -3,7 +3,7 @@ import type { Caller } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import { type Address, type Answer, askToken, checkName, randomId } from "@halfsync/wire";
 import type { AddressedMessages } from "./addressing.ts";
-import type { Asker, BrokerClient } from "./broker-client.ts";
+import type { BrokerClient, Waiter } from "./broker-client.ts";
 import { watchForClose } from "./close-watch.ts";
 import { tokenInUse } from "./request-queue.ts";
 import { checkTimeout, outcomeOf, requestOf } from "./sending.ts";
@@ -20,15 +20,15 @@ export async function ask(
   const tokens = [...asked.keys()];
   for (const { to } of copies) refuseSelf(to);
   const caller = currentCaller();
-  const { askers } = brokerClient;
-  if (tokens.some((each) => askers.has(each) && !isRetryOf(askers.get(each)?.caller, caller))) throw tokenInUse();
+  const { waiters } = brokerClient;
+  if (tokens.some((each) => waiters.has(each) && !isRetryOf(waiters.get(each)?.caller, caller))) throw tokenInUse();
 
   const result = Promise.withResolvers<unknown>();
   // The outcome may overtake the broker's own reply to the post.
   result.promise.catch(() => {});
   const expected = copies.map(({ to }) => brokerClient.expect(to));
   const outcome = outcomeOf(expected);
-  const asker: Asker = {
+  const asker: Waiter = {
     caller,
     onAnswer(answer) {
       if (isAddressed(asked.get(answer.token) as Address, answer)) return result.resolve(answer.value);
@@ -36,7 +36,7 @@ export async function ask(
       void outcome.then(({ written }) => written.includes(answer.connection) && result.resolve(answer.value));
     },
   };
-  for (const each of tokens) askers.set(each, asker);
+  for (const each of tokens) waiters.set(each, asker);
   let isOver = false;
   let stopWatching: (() => void) | undefined;
   let cancelTimeout: (() => void) | undefined;

@@ -26,10 +26,12 @@ export interface Expected {
   forget(): void;
 }
 
-/** A call of `ask` that waits for its answer. */
-export interface Asker {
-  caller: Caller | undefined;
-  onAnswer(answer: Answer): void;
+/** A call that waits for a receipt, or for an answer. */
+export interface Waiter {
+  onReceipt?(line: string): void;
+  onAnswer?(answer: Answer): void;
+  /** The callback that made it, whose retry may take its place. */
+  caller?: Caller | undefined;
 }
 
 /** One client's traffic with a broker: requests go out, and receipts and answers find the calls that wait for them. */
@@ -37,15 +39,14 @@ export class BrokerClient implements ClientListener {
   readonly port: Promise<ClientPort>;
   readonly messages: RequestQueue;
   readonly control: RequestQueue;
-  /** The call of `ask` that waits on each token, and the call that waits for each post, by that post's id. */
-  readonly askers = new Map<string, Asker>();
+  /** By the id of a receipt or a post, or by the token of an `ask`, which has a colon and so is neither. */
+  readonly waiters = new Map<string, Waiter>();
   readonly id = randomId();
   /** What can be read without a gateway. */
   readonly stores: Promise<Omit<ClientBroker, "client">>;
   readonly clock: Clock;
-  readonly #expected = new Map<string, (line: string) => void>();
   #ids = 0;
-  #releasing: { claims: [token: string, Asker][]; done: Promise<void> } | undefined;
+  #releasing: { claims: [token: string, Waiter][]; done: Promise<void> } | undefined;
 
   constructor(broker: ClientBroker | Promise<ClientBroker>, clock = systemClock) {
     this.clock = clock;
@@ -69,8 +70,8 @@ export class BrokerClient implements ClientListener {
 
   expect(to: Address, key?: string, trace?: Trace): Expected {
     const receipt = this.receipt(to, key, trace, this.id);
-    const line = new Promise<string>((resolve) => this.#expected.set(receipt.id, resolve));
-    return { receipt, line, forget: () => this.#expected.delete(receipt.id) };
+    const line = new Promise<string>((onReceipt) => this.waiters.set(receipt.id, { onReceipt }));
+    return { receipt, line, forget: () => this.waiters.delete(receipt.id) };
   }
 
   /** Puts a question to each live gateway that the address concerns, and returns their reports. The signal gives up early. */
@@ -92,9 +93,9 @@ export class BrokerClient implements ClientListener {
   }
 
   /** Frees an asker's tokens, so that any process can use them once this resolves. Asks that end together share one call. */
-  release(tokens: string[], asker: Asker): Promise<void> {
+  release(tokens: string[], asker: Waiter): Promise<void> {
     if (!this.#releasing) {
-      const claims: [string, Asker][] = [];
+      const claims: [string, Waiter][] = [];
       this.#releasing = { claims, done: this.#releaseSoon(claims) };
     }
     for (const token of tokens) this.#releasing.claims.push([token, asker]);
@@ -103,23 +104,23 @@ export class BrokerClient implements ClientListener {
 
   onReceipt(line: string): void {
     const [header]: [ReceiptHeader] = JSON.parse(line);
-    this.#expected.get(header.id)?.(line);
+    this.waiters.get(header.id)?.onReceipt?.(line);
   }
 
   onAnswer(blob: Buffer): void {
     const answer = decodeAnswer(blob);
-    this.askers.get(answer.token)?.onAnswer(answer);
+    this.waiters.get(answer.token)?.onAnswer?.(answer);
   }
 
-  async #releaseSoon(claims: [token: string, Asker][]): Promise<void> {
+  async #releaseSoon(claims: [token: string, Waiter][]): Promise<void> {
     // A retry may have taken a token over.
-    const held = () => claims.filter(([token, asker]) => this.askers.get(token) === asker).map(([token]) => token);
+    const held = () => claims.filter(([token, asker]) => this.waiters.get(token) === asker).map(([token]) => token);
     await new Promise(setImmediate);
     this.#releasing = undefined;
     try {
       await (await this.port).release(held());
     } finally {
-      for (const token of held()) this.askers.delete(token);
+      for (const token of held()) this.waiters.delete(token);
     }
   }
 }

@@ -55,7 +55,7 @@ export async function postEvent<Kind extends ActorEventKind>(
   if (!wait) return brokerClient[series].post(request);
 
   const answered = Promise.withResolvers<Answer>();
-  brokerClient.askers.set(id, { caller: undefined, onAnswer: answered.resolve });
+  brokerClient.waiters.set(id, { onAnswer: answered.resolve });
   try {
     await Promise.all([brokerClient[series].post(request), brokerClient.port.then((port) => port.listen())]);
     if (!(await within(timeoutMs, answered.promise, brokerClient.clock))) {
@@ -67,7 +67,7 @@ export async function postEvent<Kind extends ActorEventKind>(
     if (error !== undefined) throw new HalfsyncError("HS_CALLBACK_FAILED", error);
     return value;
   } finally {
-    brokerClient.askers.delete(id);
+    brokerClient.waiters.delete(id);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Claim, ClientPort, Series } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
+import { CallQueue } from "@halfsync/host/one-at-a-time";
 import {
   type AddressedEffect,
   encodeActorOps,
@@ -39,9 +40,8 @@ export class RequestQueue {
   readonly #series: Series;
   readonly #port: Promise<ClientPort>;
   readonly #room = new PostRoom();
-  #waiting: Waiting[] = [];
+  readonly #waiting = new CallQueue<Waiting>((taken) => this.#postAll(taken), Infinity);
   #posts = 0;
-  #isPosting = false;
 
   constructor(series: Series, port: Promise<ClientPort>) {
     this.#series = series;
@@ -52,24 +52,17 @@ export class RequestQueue {
   post(request: ClientRequest | Promise<ClientRequest>): Promise<void> {
     const { promise, resolve, reject } = Promise.withResolvers<void>();
     const held = request instanceof Promise ? request.catch((error) => void reject(error)) : request;
-    this.#waiting.push({ request: held, resolve, reject });
-    if (!this.#isPosting) setImmediate(() => void this.#postAll());
-    this.#isPosting = true;
+    this.#waiting.add({ request: held, resolve, reject });
     return promise;
   }
 
-  async #postAll(): Promise<void> {
-    while (this.#waiting.length > 0) {
-      const taken = this.#waiting;
-      this.#waiting = [];
-      try {
-        for await (const batch of batches(taken)) await this.#post(await this.#port, batch);
-      } catch (error) {
-        // What waits behind a failure fails with it, so that no later message arrives in place of an earlier one.
-        for (const { reject } of taken.concat(this.#waiting.splice(0))) reject(error);
-      }
+  async #postAll(taken: Waiting[]): Promise<void> {
+    try {
+      for await (const batch of batches(taken)) await this.#post(await this.#port, batch);
+    } catch (error) {
+      // What waits behind a failure fails with it, so that no later message arrives in place of an earlier one.
+      for (const { reject } of taken.concat(this.#waiting.clear())) reject(error);
     }
-    this.#isPosting = false;
   }
 
   async #post(port: ClientPort, batch: Ready[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import type { RedisConnection } from "./connection.ts";
 import { missingNeeds } from "./needs.ts";
 import { type WriteRefusal, writeRefusalOf } from "./write-refusal.ts";
@@ -43,7 +44,10 @@ export class RedisPreflight {
   readonly #log: Log;
   #hasPassed = false;
   #isDown = false;
-  #isRechecking = false;
+  readonly #recheck = oneAtATime(
+    () => this.#inspectLater(),
+    () => this.writeRefusal !== undefined && !this.#connection.isClosed,
+  );
   #lastRefusal = "";
 
   constructor(connection: RedisConnection, log: Log) {
@@ -113,17 +117,13 @@ export class RedisPreflight {
       );
     }
     this.writeRefusal = refusal;
-    if (!this.#isRechecking) void this.#recheck();
+    void this.#recheck();
     return true;
   }
 
-  async #recheck(): Promise<void> {
-    this.#isRechecking = true;
-    while (this.writeRefusal && !this.#connection.isClosed) {
-      await sleep(RECHECK_MS);
-      await this.#connection.tryOnce(() => this.inspect());
-    }
-    this.#isRechecking = false;
+  async #inspectLater(): Promise<void> {
+    await sleep(RECHECK_MS);
+    await this.#connection.tryOnce(() => this.inspect());
   }
 
   #refuseMistake({ message }: Error): boolean {

@@ -1,3 +1,4 @@
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { JOB_RENEW_MS } from "@halfsync/wire/limits";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 
@@ -8,8 +9,10 @@ export type JobLease = readonly [queue: string, id: string, token: string, takes
 export class LeasedJobs {
   readonly #control: RedisConnection;
   readonly #byToken = new Map<string, { lease: JobLease; onLost(): void }>();
-  readonly #timer = setInterval(() => void this.#renew(), JOB_RENEW_MS).unref();
-  #isRenewing = false;
+  readonly #timer = setInterval(
+    oneAtATime(() => this.#renew()),
+    JOB_RENEW_MS,
+  ).unref();
 
   constructor(control: RedisConnection) {
     this.#control = control;
@@ -32,11 +35,9 @@ export class LeasedJobs {
   }
 
   async #renew(): Promise<void> {
-    if (this.#byToken.size === 0 || this.#isRenewing) return;
-    this.#isRenewing = true;
+    if (this.#byToken.size === 0) return;
     const args = pushList([], [...this.#byToken.values()], ({ lease }) => lease);
     const lost = await this.#control.tryOnce(() => this.#control.script<Buffer[]>("queue/renew", args));
-    this.#isRenewing = false;
     for (const token of (lost ?? []).map(String)) {
       this.#byToken.get(token)?.onLost();
       this.#byToken.delete(token);

@@ -1,5 +1,6 @@
 import { callBytes, closingSize, roomIn } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { encodeBatch, inputQueue } from "@halfsync/wire";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 import { readRecords } from "../sessions/records.ts";
@@ -23,19 +24,31 @@ const FORGET_MS = 10_000;
 export class Reaper {
   readonly #redis: RedisConnection;
   readonly #log: Log;
-  readonly #gateways = new Map<string, { busy: BusyConnections; isInPass: boolean; timer?: NodeJS.Timeout }>();
+  /** What makes a pass for each lost gateway. */
+  readonly #passes = new Map<string, () => Promise<void>>();
 
   constructor(redis: RedisConnection, log: Log) {
     this.#redis = redis;
     this.#log = log;
   }
 
-  async reap(gateway: string): Promise<void> {
-    const state = this.#gateways.get(gateway) ?? { busy: new BusyConnections(this.#redis, gateway), isInPass: false };
-    if (state.isInPass) return;
-    this.#gateways.set(gateway, state);
-    clearTimeout(state.timer);
-    state.isInPass = true;
+  reap(gateway: string): Promise<void> {
+    const pass = this.#passes.get(gateway) ?? this.#passFor(gateway);
+    this.#passes.set(gateway, pass);
+    return pass();
+  }
+
+  #passFor(gateway: string): () => Promise<void> {
+    const busy = new BusyConnections(this.#redis, gateway);
+    let forgetting: NodeJS.Timeout | undefined;
+    return oneAtATime(async () => {
+      clearTimeout(forgetting);
+      await this.#pass(gateway, busy);
+      forgetting = setTimeout(() => this.#passes.delete(gateway), FORGET_MS).unref();
+    });
+  }
+
+  async #pass(gateway: string, busy: BusyConnections): Promise<void> {
     await this.#redis.tryOnce(async () => {
       for (const owed of slices(await this.#fieldsOf(gateway, "owed"), STEP)) {
         await this.#redis.script(
@@ -43,13 +56,11 @@ export class Reaper {
           pushList([gateway], owed, (id) => [id, ""]),
         );
       }
-      await this.#closeConnections(gateway, state.busy);
+      await this.#closeConnections(gateway, busy);
       await forgetUsers(this.#redis, gateway);
       const isGone = await this.#redis.script("recovery/remove-gateway", [gateway]);
       if (isGone) this.#log.info({ gateway }, "wound up a gateway that had ended");
     });
-    state.isInPass = false;
-    state.timer = setTimeout(() => this.#gateways.delete(gateway), FORGET_MS).unref();
   }
 
   /** The order of the reads matters: a connection that was not busy then has a final record now. */

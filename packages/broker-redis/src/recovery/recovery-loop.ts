@@ -1,4 +1,5 @@
 import { emptyUsage, type Usage } from "@halfsync/broker";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import {
   GATEWAY_LEASE_MS,
   RECOVERY_IDLE_MS,
@@ -21,10 +22,12 @@ export class RecoveryLoop {
   readonly #leased: LeasedJobs;
   readonly #reaper: Reaper;
   readonly #queues = new Set<string>();
-  readonly #timer = setInterval(() => void this.#pass(), RECOVERY_PASS_MS).unref();
+  readonly #timer = setInterval(
+    oneAtATime(() => this.#pass()),
+    RECOVERY_PASS_MS,
+  ).unref();
   #polledAt = -Infinity;
   #usageReadAt = -Infinity;
-  #isInPass = false;
 
   constructor(control: RedisConnection, leased: LeasedJobs, reaper: Reaper) {
     this.#control = control;
@@ -56,8 +59,7 @@ export class RecoveryLoop {
   }
 
   async #pass(): Promise<void> {
-    if (this.isIdle || this.#isInPass) return;
-    this.#isInPass = true;
+    if (this.isIdle) return;
     await this.#control.tryOnce(async () => {
       // Whatever cut this process off may have cut the others off too. They get time in which to come back.
       const { connectedMs } = this.#control;
@@ -69,6 +71,5 @@ export class RecoveryLoop {
       ]);
       for (const gateway of lost) void this.#reaper.reap(String(gateway));
     });
-    this.#isInPass = false;
   }
 }

@@ -1,4 +1,5 @@
 import type { GatewayListener } from "@halfsync/broker";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 
 const USERS_PER_CALL = 500;
@@ -8,6 +9,8 @@ const USERS_PER_CALL = 500;
  * removes those that have gone, and adds all again when Redis may have missed some.
  */
 export class UserListing {
+  /** What fails, or must wait for the stream, is left for the next call. */
+  readonly flush = oneAtATime(() => this.#updateAll());
   readonly #redis: RedisConnection;
   readonly #gateway: string;
   readonly #listener: GatewayListener;
@@ -17,7 +20,6 @@ export class UserListing {
   /** While it is `paused`, the offset may be that of a stream which Redis has lost. */
   #phase: "paused" | "listing" | "settled" = "paused";
   #restarts = 0;
-  #isFlushing = false;
 
   constructor(redis: RedisConnection, gateway: string, listener: GatewayListener, stream: { readonly offset: number }) {
     this.#redis = redis;
@@ -43,10 +45,7 @@ export class UserListing {
     void this.flush();
   }
 
-  /** What fails, or must wait for the stream, is left for the next call. */
-  async flush(): Promise<void> {
-    if (this.#isFlushing) return;
-    this.#isFlushing = true;
+  async #updateAll(): Promise<void> {
     const left: string[] = [];
     while (this.#phase === "listing" || (this.#phase === "settled" && this.#doubtful.size > 0)) {
       const users = [...this.#doubtful.values().take(USERS_PER_CALL)];
@@ -58,7 +57,6 @@ export class UserListing {
       if (isComplete && this.#phase === "listing" && restarts === this.#restarts) this.#phase = "settled";
     }
     for (const user of left) this.#doubtful.add(user);
-    this.#isFlushing = false;
   }
 
   /** The offset and the users are looked at together, so a bind is either known here or beyond the offset. */

@@ -1,32 +1,24 @@
 import type { GatewayPort } from "@halfsync/broker";
+import { CallQueue } from "@halfsync/host/one-at-a-time";
 import type { Delivered } from "@halfsync/wire";
 
 const REPORTS_PER_CALL = 1000;
 
-/** Hands in this gateway's reports on keyed messages. Those that gather while one call is on its way share the next. */
+/** Hands in this gateway's reports on keyed messages. */
 export class Receipts {
-  readonly #port: GatewayPort;
-  readonly #waiting: [receipt: string, report: string][] = [];
-  #sending: Promise<void> | undefined;
+  readonly #reports: CallQueue<[receipt: string, report: string]>;
 
   constructor(port: GatewayPort) {
-    this.#port = port;
+    this.#reports = new CallQueue((reports) => port.report(reports), REPORTS_PER_CALL);
   }
 
   report(receipt: string, report: object): void {
-    this.#waiting.push([receipt, JSON.stringify(report)]);
-    this.#sending ??= this.#send();
+    this.#reports.add([receipt, JSON.stringify(report)]);
   }
 
   /** Resolves once the broker has every report so far. */
-  async flushed(): Promise<void> {
-    await this.#sending;
-  }
-
-  async #send(): Promise<void> {
-    await new Promise(setImmediate);
-    while (this.#waiting.length > 0) await this.#port.report(this.#waiting.splice(0, REPORTS_PER_CALL));
-    this.#sending = undefined;
+  flushed(): Promise<void> {
+    return this.#reports.flushed();
   }
 }
 

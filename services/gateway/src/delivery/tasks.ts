@@ -1,5 +1,6 @@
 import type { TaskOutcome } from "@halfsync/app";
 import type { GatewayPort, TaskSignal } from "@halfsync/broker";
+import { CallQueue } from "@halfsync/host/one-at-a-time";
 import { FIRST_CREDIT_BYTES, type OwnEffect, type TaskEnd, taskId } from "@halfsync/wire";
 import type { Connection } from "../connection/connection.ts";
 import { type PendingEnd, TaskEnds } from "./task-ends.ts";
@@ -21,19 +22,22 @@ interface RunningTask {
  * as TCP's receive window does. Being the one that writes, it also decides how each task has ended.
  */
 export class Tasks {
-  readonly #port: GatewayPort;
   readonly #budgetBytes: number;
   readonly #byConnection = new Map<Connection, Map<string, RunningTask>>();
   /** The connections whose tasks may need credit. */
   #due = new Set<Connection>();
-  readonly #signals: TaskSignal[] = [];
+  readonly #signals: CallQueue<TaskSignal>;
   readonly #ends = new TaskEnds();
   #count = 0;
-  #isSending = false;
 
   /** The windows of all tasks together stay within the budget, unless they are down to the smallest. */
   constructor(port: GatewayPort, budgetBytes: number) {
-    this.#port = port;
+    // Credit is given at the end of a turn, and must not wait for the end of the next.
+    this.#signals = new CallQueue(
+      (signals) => port.signalTasks(signals),
+      SIGNALS_PER_CALL,
+      () => {},
+    );
     this.#budgetBytes = budgetBytes;
   }
 
@@ -132,14 +136,6 @@ export class Tasks {
   }
 
   #signal({ served, id }: Connection, number: number, credit?: number): void {
-    this.#signals.push({ protocol: served.name, id: taskId(id, number), credit });
-    if (!this.#isSending) void this.#send();
-  }
-
-  async #send(): Promise<void> {
-    this.#isSending = true;
-    await Promise.resolve();
-    while (this.#signals.length > 0) await this.#port.signalTasks(this.#signals.splice(0, SIGNALS_PER_CALL));
-    this.#isSending = false;
+    this.#signals.add({ protocol: served.name, id: taskId(id, number), credit });
   }
 }

@@ -1,4 +1,5 @@
 import type { HistoryPort, Located } from "@halfsync/broker";
+import { CallQueue } from "@halfsync/host/one-at-a-time";
 import type { Address, ResumePoint } from "@halfsync/wire";
 
 const LOOKUPS_PER_CALL = 500;
@@ -29,9 +30,8 @@ export class Locator {
   readonly #port: HistoryPort;
   readonly #questions = new Map<number, Question>();
   readonly #live = new Map<string, Question["live"]>();
-  readonly #unasked: Question[] = [];
+  readonly #unasked = new CallQueue<Question>((some) => this.#lookUp(some), LOOKUPS_PER_CALL);
   #lastRequest = 0;
-  #isAsking = false;
 
   constructor(port: HistoryPort) {
     this.#port = port;
@@ -75,25 +75,13 @@ export class Locator {
 
   #ask(question: Question): void {
     question.askedAt = Infinity;
-    this.#unasked.push(question);
-    if (!this.#isAsking) void this.#askAll();
+    this.#unasked.add(question);
   }
 
-  async #askAll(): Promise<void> {
-    this.#isAsking = true;
-    await new Promise(setImmediate);
-    while (this.#unasked.length > 0) {
-      const some = this.#unasked.splice(0, LOOKUPS_PER_CALL);
-      await this.#port.locate(
-        some.map(({ request, protocol, group, from }) => ({
-          request,
-          protocol,
-          group,
-          after: from.after,
-        })),
-      );
-      for (const question of some) question.askedAt = performance.now();
-    }
-    this.#isAsking = false;
+  async #lookUp(questions: Question[]): Promise<void> {
+    await this.#port.locate(
+      questions.map(({ request, protocol, group, from }) => ({ request, protocol, group, after: from.after })),
+    );
+    for (const question of questions) question.askedAt = performance.now();
   }
 }

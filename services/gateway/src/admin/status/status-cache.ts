@@ -1,5 +1,6 @@
 import type { Broker } from "@halfsync/broker";
 import { within } from "@halfsync/host/clock";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import type { Status } from "@halfsync/status";
 
 /** A scrape or a page waits for the broker this long at most. */
@@ -15,27 +16,17 @@ export class StatusCache {
   isLf = false;
   /** A busy group is often between leaders, so one that has had any since the last refresh counts as led. */
   hasLeader = false;
+  /** Brings the fields up to date. It never rejects. */
+  readonly refresh = oneAtATime(() => this.#wait());
+  readonly #request = oneAtATime(() => this.#ask());
   readonly #broker: Pick<Broker, "status">;
-  #request: Promise<void> | undefined;
-  #refresh: Promise<void> | undefined;
 
   constructor(broker: Pick<Broker, "status">) {
     this.#broker = broker;
   }
 
-  /** Brings the fields up to date. It never rejects. */
-  refresh(): Promise<void> {
-    this.#refresh ??= this.#wait().finally(() => {
-      this.#refresh = undefined;
-    });
-    return this.#refresh;
-  }
-
   async #wait(): Promise<void> {
-    this.#request ??= this.#ask().finally(() => {
-      this.#request = undefined;
-    });
-    this.isBrokerUp = await within(TIMEOUT_MS, this.#request).catch(() => false);
+    this.isBrokerUp = await within(TIMEOUT_MS, this.#request()).catch(() => false);
   }
 
   async #ask(): Promise<void> {

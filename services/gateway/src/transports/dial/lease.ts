@@ -1,5 +1,6 @@
 import type { Broker } from "@halfsync/broker";
 import { sleep } from "@halfsync/host/clock";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { DIAL_HAND_OVER_MS, DIAL_KEEP_MS, DIAL_LEASE_MS } from "@halfsync/wire/limits";
 
 /** Does the work whenever this process holds the lock, until `stopping` aborts. The work must end once it is `lost`. */
@@ -14,15 +15,11 @@ export async function whileHolding(
     const lease = await lock.acquire(stopping);
     if (!lease) return;
     const lost = new AbortController();
-    let isRenewing = false;
+    const keep = oneAtATime(() => lease.keep());
     // A renewal hangs on a silent link, so the check does not wait for it.
     const timer = setInterval(() => {
       if (!lease.isHeld) lost.abort();
-      if (isRenewing) return;
-      isRenewing = true;
-      void lease.keep().then(() => {
-        isRenewing = false;
-      });
+      void keep();
     }, DIAL_KEEP_MS);
     await sleep(DIAL_HAND_OVER_MS, stopping);
     await work(lost.signal);
