@@ -34,12 +34,13 @@ export class GatewayRig {
   #uncommitted = [];
 
   /** Each protocol speaks lines, unless it says otherwise. */
-  constructor({ protocols = { main: {} }, largestRun = Infinity, ...limits } = {}) {
+  constructor({ protocols = { main: {} }, largestRun = Infinity, history, ...limits } = {}) {
     const port = {
       id: "g",
       isRegistered: true,
       callBytes: 2 ** 20,
       largestRun,
+      history,
       hasRoom: () => this.#hasRoom,
       enqueue: async (batches) => {
         for (const batch of batches) this.#onBatch(batch);

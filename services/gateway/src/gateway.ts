@@ -162,7 +162,6 @@ export class Gateway implements ConnectionOwner, GatewayListener {
   onStopped(connection: Connection): void {
     this.tasks.stopAll(connection);
     this.endNotices.watch(connection);
-    if (!connection.isWritable) this.resumes.drop(connection);
   }
 
   onOffline(connection: Connection): void {
@@ -273,7 +272,12 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     // What is ready leaves first, so that workers are busy while the sockets are written.
     if (!this.#isHalted) this.batcher.flush();
     const isResuming = this.resumes.flush();
-    for (const connection of this.#flushDue) connection.flush();
+    for (const connection of this.#flushDue) {
+      connection.flush();
+      // A link may go on to its next request at once, so it is told from outside its connection.
+      if (connection.isSettled) connection.link.onSettled?.();
+      connection.onFlushed();
+    }
     this.#flushDue = [];
     this.tasks.flush();
     this.port.setCongested(this.outputLimit.isFull);

@@ -32,15 +32,25 @@ export interface Tap {
   onSend(connection: Connection, messages: EncodedMessages): void;
 }
 
-/** Keeps back a connection's output while it catches up on a group's history. Each method returns true if it held the call back. */
+/** Keeps back a connection's output while it catches up on a group's history. It never calls the connection. */
 export interface OutputHold {
   /** While this is true, the connection's runs wait too. */
   readonly isReplaying: boolean;
+  /** Each of these two returns true if it held the call back. */
   hold(messages: EncodedMessages, isForeign: boolean, listener: WriteListener | undefined): boolean;
   holdClose(options: CloseOptions): boolean;
+  /** The link has ended, so nothing that it holds will be written. */
+  discard(): void;
 }
 
-/** What a connection needs of its gateway. None of the methods may call back into the connection. */
+/** What a hold lets go of: messages, and behind them perhaps a close, or else the group that `onGap` is to run for. */
+export interface Released {
+  outgoing: { messages: EncodedMessages; listener?: WriteListener | undefined }[];
+  close?: CloseOptions | undefined;
+  gap?: string;
+}
+
+/** What a connection needs of its gateway. The methods only take note, and call no connection. */
 export interface ConnectionOwner {
   readonly id: string;
   readonly clock: Clock;
@@ -63,8 +73,9 @@ export interface ConnectionOwner {
 }
 
 /**
- * One connection, whatever its transport. Each public method changes the state and then calls `#update` once, which
- * does all that follows from the change. No private method calls a public one, so nothing is re-entered.
+ * One connection, whatever its transport. A public method changes the state and then calls `#update` once, which does all
+ * that follows from the change. Nothing is re-entered: no method calls a public one, and nor does anything that they call,
+ * be it the link, the owner, the hold, a limit or a listener.
  */
 export class Connection implements InputSource, OutputSink {
   readonly number: number;
@@ -144,6 +155,11 @@ export class Connection implements InputSource, OutputSink {
 
   get isWritable(): boolean {
     return this.#life.isWritable;
+  }
+
+  /** Whether every event so far has been handled, and its link can still be told so. */
+  get isSettled(): boolean {
+    return this.inbox.count === 0 && this.run.isIdle && this.isWritable;
   }
 
   /** Whether others can reach it. A peer that has hung up is offline at once, though its own replies still go to it. */
@@ -227,7 +243,7 @@ export class Connection implements InputSource, OutputSink {
     }
     if (!oldest) this.#activeAt = now.monotonic;
     if (session.length > 0) this.session.replace(session);
-    // The commit's effects come first. The flush that follows them calls `#update`.
+    // The commit's effects come first. `onFlushed` follows them, and calls `#update`.
     this.#flushSoon();
   }
 
@@ -244,29 +260,31 @@ export class Connection implements InputSource, OutputSink {
 
   /** Adds an event behind those that wait. */
   raise(kind: EventKind, payload?: string, trace: Trace = ""): void {
-    const { clock } = this.#owner;
-    if (kind !== "timer") this.#activeAt = clock.monotonic();
-    this.inbox.add(kind, clock.now(), payload, trace);
+    this.#raise(kind, payload, trace);
     this.#update();
   }
 
   /** `isForeign` says that another connection's callback, or a client outside, sent the messages. */
   send(messages: EncodedMessages, isForeign: boolean, listener?: WriteListener): void {
-    // A request has one response, and nobody else's message may pass for it.
-    const isSurplus = this.link.capabilities.answersOnce && (isForeign || !this.#outbox.isEmpty);
-    if (isSurplus) return listener?.onWritten(this.id, false);
-    if (this.hold?.hold(messages, isForeign, listener)) return;
-    this.#owner.tap?.onSend(this, messages);
-    this.#outbox.add(messages, isForeign, listener);
-    this.#flushSoon();
+    this.#send(messages, isForeign, listener, this.hold);
   }
 
-  /** Writes what this turn has gathered. */
+  /** Does what its hold has let go of. */
+  release({ outgoing, close, gap }: Released): void {
+    for (const { messages, listener } of outgoing) this.#send(messages, false, listener);
+    if (close) this.#close(close);
+    else if (gap !== undefined) this.#raise("gap", gap);
+    this.#update();
+  }
+
+  /** Writes what this turn has gathered. Call `onFlushed` next, once the link has heard whether it `isSettled`. */
   flush(): void {
     this.#isFlushDue = false;
     if (this.#owner.outputLimit.isTooFarBehind(this.#output)) this.#abort("slow");
     this.#write();
-    if (this.inbox.count === 0 && this.run.isIdle && this.isWritable) this.link.onSettled?.();
+  }
+
+  onFlushed(): void {
     this.#update();
   }
 
@@ -300,8 +318,7 @@ export class Connection implements InputSource, OutputSink {
   close(options: CloseOptions): void {
     this.#skipsFrames = true;
     if (this.hold?.holdClose(options)) return;
-    this.#life.overrule(options.reason);
-    this.#hangUp(options);
+    this.#close(options);
     this.#update();
   }
 
@@ -312,7 +329,7 @@ export class Connection implements InputSource, OutputSink {
   }
 
   setTimer(name: string, ms: number): void {
-    if (!this.isWanted) return this.clearTimer(name);
+    if (!this.isWanted) return this.#timers?.clear(name);
     this.#timers ??= new Timers(this.#owner.clock, this.inbox, (due) => this.raise("timer", due));
     this.#timers.set(name, ms);
   }
@@ -369,17 +386,9 @@ export class Connection implements InputSource, OutputSink {
     return segments;
   }
 
-  /** The outbox has given this buffer to the link. */
-  onBuffer(buffer: Uint8Array): void {
-    this.#owner.outputLimit.hold(this.#output, buffer);
-  }
-
-  /** The input limit calls this when it pauses or resumes the connection. */
-  onPauseChanged(isPaused: boolean): void {
-    if (!isPaused) this.#activeAt = this.#owner.clock.monotonic();
-    if (!this.link.capabilities.canPause) return;
-    if (isPaused) this.link.pause();
-    else this.link.resume();
+  /** The input limit has paused or resumed the connection, of its own accord. */
+  onPauseChanged(): void {
+    this.#applyPause();
   }
 
   /** Does whatever the last change calls for: end, send a run, pause or resume. */
@@ -394,7 +403,14 @@ export class Connection implements InputSource, OutputSink {
           (owner.outputLimit.throttles(this.#output) && this.#output.unsent > this.taskBytes));
       if (!mustWait) owner.onRunReady(this);
     }
-    owner.inputLimit.update(this.#input);
+    if (owner.inputLimit.update(this.#input)) this.#applyPause();
+  }
+
+  #applyPause(): void {
+    if (!this.isPaused) this.#activeAt = this.#owner.clock.monotonic();
+    if (!this.link.capabilities.canPause) return;
+    if (this.isPaused) this.link.pause();
+    else this.link.resume();
   }
 
   #onInboxEmpty(): void {
@@ -421,14 +437,31 @@ export class Connection implements InputSource, OutputSink {
     this.#owner.tap?.onRead(this, bytes);
   }
 
+  #raise(kind: EventKind, payload?: string, trace: Trace = ""): void {
+    const { clock } = this.#owner;
+    if (kind !== "timer") this.#activeAt = clock.monotonic();
+    this.inbox.add(kind, clock.now(), payload, trace);
+  }
+
+  #send(messages: EncodedMessages, isForeign: boolean, listener?: WriteListener, hold?: OutputHold): void {
+    // A request has one response, and nobody else's message may pass for it.
+    const isSurplus = this.link.capabilities.answersOnce && (isForeign || !this.#outbox.isEmpty);
+    if (isSurplus) return listener?.onWritten(this.id, false);
+    if (hold?.hold(messages, isForeign, listener)) return;
+    this.#owner.tap?.onSend(this, messages);
+    this.#outbox.add(messages, isForeign, listener);
+    this.#flushSoon();
+  }
+
   #flushSoon(): void {
     if (!this.#isFlushDue) this.#owner.onFlushDue(this);
     this.#isFlushDue = true;
   }
 
   #write(): void {
-    const foreignBytes = this.#outbox.flush(this, this.isWritable ? this.link : undefined);
-    this.#owner.outputLimit.update(this.#output, foreignBytes);
+    const { outputLimit } = this.#owner;
+    const foreignBytes = this.#outbox.flush(this, this.isWritable ? this.link : undefined, outputLimit, this.#output);
+    outputLimit.update(this.#output, foreignBytes);
   }
 
   #stop(reason: CloseReason): void {
@@ -462,6 +495,11 @@ export class Connection implements InputSource, OutputSink {
     );
   }
 
+  #close(options: CloseOptions): void {
+    this.#life.overrule(options.reason);
+    this.#hangUp(options);
+  }
+
   #hangUp(options: CloseOptions): void {
     if (!this.isWritable) return;
     this.#write();
@@ -481,5 +519,7 @@ export class Connection implements InputSource, OutputSink {
   #endLink(): void {
     if (this.isWritable) this.served.stats.connections--;
     this.#life.endLink();
+    this.hold?.discard();
+    this.hold = undefined;
   }
 }

@@ -11,7 +11,7 @@ export interface CloseOptions {
 
 /**
  * What a transport does for a connection. In return it calls the connection's `on…` methods, but never from inside one
- * of these, except from `onSettled`.
+ * that the connection calls. The gateway calls the last three.
  */
 export interface Link {
   /** For the session and for operators. The core decides by `capabilities` alone. */

@@ -1,4 +1,5 @@
 import type { EncodedMessages } from "@halfsync/wire";
+import type { OutputAccount, OutputLimit } from "../flow-control/output-limit.ts";
 import type { Link } from "./link.ts";
 
 const LARGE_BYTES = 2 ** 15;
@@ -28,10 +29,15 @@ export class Outbox {
   }
 
   /**
-   * Writes what was added, or with no link fails it. `onBuffer` sees each buffer that the link may share with others.
+   * Writes what was added, or with no link fails it. The limit counts each buffer that the link may share with others.
    * Returns how many of the bytes came from other senders.
    */
-  flush(connection: { readonly id: string; onBuffer(buffer: Uint8Array): void }, link: Link | undefined): number {
+  flush(
+    connection: { readonly id: string },
+    link: Link | undefined,
+    limit: OutputLimit,
+    account: OutputAccount,
+  ): number {
     const outgoing = this.#outgoing;
     const listeners = this.#listeners;
     const foreignBytes = this.#foreignBytes;
@@ -55,7 +61,7 @@ export class Outbox {
         isAll ? outgoing : outgoing.slice(start, end),
         end === outgoing.length ? onWritten : undefined,
       );
-      if (buffer) connection.onBuffer(buffer);
+      if (buffer) limit.hold(account, buffer);
     }
     return foreignBytes;
   }

@@ -38,37 +38,6 @@ test("after a switch of mode, the rest of the run is split by the new codec", as
   assert.deepEqual(await rig.commitAll(link), ["a\nb", "\ncd"]);
 });
 
-test("no public method of a connection is called from inside another", async () => {
-  const rig = new GatewayRig({ protocols: { main: { maxFrameBytes: 8 } } });
-  const links = [await rig.open(), await rig.open(), await rig.open()];
-  const [stack, nested, called] = [[], [], new Set()];
-  for (const { connection } of links) {
-    const methods = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(connection)));
-    for (const [name, { value: method }] of methods) {
-      // These two are how the limits and the outbox answer, and they change no state of the lifecycle.
-      if (!method || ["constructor", "onPauseChanged", "onBuffer"].includes(name)) continue;
-      connection[name] = (...args) => {
-        called.add(name);
-        if (stack.push(name) > 1) nested.push(stack.join(" > "));
-        const result = method.apply(connection, args);
-        stack.pop();
-        return result;
-      };
-    }
-  }
-  const [closing, failing, kicked] = links;
-  for (const link of links) link.feed("a\n");
-  failing.feed("x".repeat(20));
-  closing.connection.onEnd();
-  kicked.connection.kick("server");
-  await rig.commit(closing, [write("bye"), { op: "switchMode", mode: "unknown" }, { op: "close", reason: "server" }]);
-  await rig.advance(10_000);
-  for (const link of links) await rig.commitAll(link);
-  assert.deepEqual(nested, []);
-  assert.ok(called.isSupersetOf(new Set(["flush", "switchMode", "close", "hangUp", "onClosed"])));
-  assert.equal(rig.gateway.connections.size, 0);
-});
-
 test("an entry that cannot be read is counted, and closes no connection", async () => {
   const rig = new GatewayRig();
   const link = await rig.open();

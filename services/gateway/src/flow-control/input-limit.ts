@@ -22,7 +22,7 @@ export interface InputSource {
   readonly traffic: { readonly isOverLimit: boolean };
   /** Defined once the connection ignores what it reads. */
   readonly reason: string | undefined;
-  onPauseChanged(isPaused: boolean): void;
+  onPauseChanged(): void;
   abort(reason: "slow"): void;
 }
 
@@ -90,8 +90,8 @@ export class InputLimit {
     return { source, total, whole: 0, partial: 0, isPaused: false };
   }
 
-  /** Counts what the connection holds now, and pauses or resumes it. */
-  update(account: Account): void {
+  /** Counts what the connection holds now, and decides whether it is paused. Returns true if that has changed. */
+  update(account: Account): boolean {
     const { inbox, partialBytes } = account.source;
     const [whole, partial] = [inbox.size - account.whole, partialBytes - account.partial];
     account.total.whole += whole;
@@ -108,18 +108,22 @@ export class InputLimit {
 
     const mustAwaitTurn = whole + partial >= ALLOWANCE && this.#countLargeRead(account, whole + partial);
     const mustPause = mustAwaitTurn || !this.#mayRead(account);
-    if (mustPause === account.isPaused) return;
+    if (mustPause === account.isPaused) return false;
     account.isPaused = mustPause;
     if (mustPause) this.#paused.add(account);
     else this.#paused.delete(account);
-    account.source.onPauseChanged(mustPause);
+    return true;
   }
 
   /** Called many times a second. */
   sweep(): void {
     this.#share();
     this.#chooseFinishers();
-    for (const account of this.#paused) this.update(account);
+    for (const account of this.#paused) this.#review(account);
+  }
+
+  #review(account: Account): void {
+    if (this.update(account)) account.source.onPauseChanged();
   }
 
   /** Returns whether the connection must wait for the next turn. */
@@ -135,7 +139,7 @@ export class InputLimit {
     const accounts = this.#awaitingTurn;
     this.#awaitingTurn = [];
     this.#turnBytes = 0;
-    for (const account of accounts) this.update(account);
+    for (const account of accounts) this.#review(account);
   }
 
   #mayRead(account: Account): boolean {
@@ -159,7 +163,7 @@ export class InputLimit {
     setImmediate(() => {
       this.#isChoiceDue = false;
       this.#chooseFinishers();
-      for (const account of this.#finishers.keys()) this.update(account);
+      for (const account of this.#finishers.keys()) this.#review(account);
     });
   }
 

@@ -1,5 +1,5 @@
 import type { EncodedMessages } from "@halfsync/wire";
-import type { Connection, OutputHold } from "../connection/connection.ts";
+import type { OutputHold, Released } from "../connection/connection.ts";
 import type { CloseOptions } from "../connection/link.ts";
 import type { WriteListener } from "../connection/outbox.ts";
 import type { HeldBytes } from "./held-bytes.ts";
@@ -27,16 +27,17 @@ const isReply = (messages: EncodedMessages, isForeign: boolean) => !isForeign &&
 export class CatchUp implements OutputHold {
   /** The size of the messages from others that it holds. */
   foreignBytes = 0;
-  readonly #connection: Connection;
+  readonly #connection: string;
+  readonly #protocol: string;
   readonly #pages: Pages;
   readonly #bytes: HeldBytes;
   readonly #onReady: () => void;
   #items: Item[] = [];
-  #isWriting = false;
 
-  /** `onReady` asks for a call of `write`. */
-  constructor(connection: Connection, pages: Pages, bytes: HeldBytes, onReady: () => void) {
+  /** `onReady` asks for a call of `take`. */
+  constructor(connection: string, protocol: string, pages: Pages, bytes: HeldBytes, onReady: () => void) {
     this.#connection = connection;
+    this.#protocol = protocol;
     this.#pages = pages;
     this.#bytes = bytes;
     this.#onReady = onReady;
@@ -53,14 +54,10 @@ export class CatchUp implements OutputHold {
   /** Adds a replay. Returns the function that is told what it covers. */
   addReplay(group: string, mayShrink: boolean): (range: Range) => void {
     // A join from `onGap` replays what has been held of that group, too.
-    if (this.#gap?.group === group)
-      this.#remove(
-        ({ messages }) => messages.keptIn?.includes(group) === true,
-        () => false,
-      );
+    if (this.#gap?.group === group) this.#fail(({ messages }) => messages.keptIn?.includes(group) === true);
     const replay: Replay = {
       kind: "replay",
-      protocol: this.#connection.served.name,
+      protocol: this.#protocol,
       group,
       number: 0,
       last: 0,
@@ -75,7 +72,7 @@ export class CatchUp implements OutputHold {
   }
 
   hold(messages: EncodedMessages, isForeign: boolean, listener: WriteListener | undefined): boolean {
-    if (this.#isWriting || (this.#gap && isReply(messages, isForeign))) return false;
+    if (this.#gap && isReply(messages, isForeign)) return false;
     const held: Held = { kind: "messages", messages, isForeign, listener };
     this.#items.push(held);
     this.#count(held, 1);
@@ -83,7 +80,7 @@ export class CatchUp implements OutputHold {
   }
 
   holdClose(options: CloseOptions): boolean {
-    if (this.#isWriting || this.#gap) return false;
+    if (this.#gap) return false;
     this.#items.push({ kind: "close", options });
     return true;
   }
@@ -93,39 +90,33 @@ export class CatchUp implements OutputHold {
     this.#onReady();
   }
 
-  /** The link has ended. */
   discard(): void {
-    this.#remove(
-      () => true,
-      () => false,
-    );
+    this.#fail(() => true);
     this.#items = [];
+    this.#onReady();
   }
 
-  /** Sends about so many bytes. Returns true if it has more that it could send at once. */
-  write(room: number): boolean {
-    this.#isWriting = true;
+  /** Lets go of about so many bytes. It `hasMore` if it could have let go of more at once. */
+  take(room: number): Released & { hasMore: boolean } {
+    const outgoing: Released["outgoing"] = [];
     let done = 0;
     for (const item of this.#items) {
-      if (room <= 0) break;
+      if (room <= 0 || item.kind === "close") break;
       if (item.kind === "replay") {
-        room = this.#replay(item, room);
+        room = this.#replay(item, room, outgoing);
         if (item.state !== "ready" || item.number <= item.last) break;
-      } else if (item.kind === "messages") {
+      } else {
         room -= item.messages.bytes.length + 1;
         this.#count(item, -1);
-        this.#connection.send(item.messages, false, item.listener);
-      } else {
-        break;
+        outgoing.push(item);
       }
       done++;
     }
     this.#items.splice(0, done);
     const [next] = this.#items;
-    if (next?.kind === "close") this.#connection.close(next.options);
-    else if (next?.kind === "replay" && next.state === "missing") this.#beginGap(next);
-    this.#isWriting = false;
-    return room <= 0;
+    const hasMore = room <= 0;
+    if (next?.kind === "replay" && next.state === "missing") return { ...this.#beginGap(next, outgoing), hasMore };
+    return { outgoing, close: next?.kind === "close" ? next.options : undefined, hasMore };
   }
 
   get #gap(): Replay | undefined {
@@ -134,7 +125,7 @@ export class CatchUp implements OutputHold {
   }
 
   /** Returns the room that is left. */
-  #replay(replay: Replay, room: number): number {
+  #replay(replay: Replay, room: number, outgoing: Released["outgoing"]): number {
     for (; replay.state === "ready" && replay.number <= replay.last && room > 0; replay.number++) {
       const message = replay.next ?? this.#pages.get(replay);
       replay.next = undefined;
@@ -144,7 +135,7 @@ export class CatchUp implements OutputHold {
       }
       replay.mayShrink = false;
       room -= message.bytes.length + 1;
-      this.#connection.send(message, false);
+      outgoing.push({ messages: message });
     }
     return room;
   }
@@ -160,27 +151,24 @@ export class CatchUp implements OutputHold {
   }
 
   /** The connection's own replies go ahead, and then `onGap` runs, unless it has closed itself meanwhile. */
-  #beginGap(replay: Replay): void {
-    const connection = this.#connection;
-    this.#remove(
-      ({ messages, isForeign }) => isReply(messages, isForeign),
-      ({ messages, listener }) => void connection.send(messages, false, listener),
-    );
+  #beginGap(replay: Replay, before: Released["outgoing"]): Released {
+    const replies = this.#remove(({ messages, isForeign }) => isReply(messages, isForeign));
     replay.state = "inOnGap";
     const close = this.#items.find((item) => item.kind === "close");
-    if (close) connection.close(close.options);
-    else connection.raise("gap", replay.group);
+    return { outgoing: before.concat(replies), close: close?.options, gap: replay.group };
   }
 
-  /** Takes out some of the held messages. `settle` sends each, or says whether it counts as written. */
-  #remove(isChosen: (held: Held) => boolean, settle: (held: Held) => boolean | undefined): void {
-    this.#items = this.#items.filter((item) => {
-      if (item.kind !== "messages" || !isChosen(item)) return true;
-      this.#count(item, -1);
-      const isWritten = settle(item);
-      if (isWritten !== undefined) item.listener?.onWritten(this.#connection.id, isWritten);
-      return false;
-    });
+  #fail(isChosen: (held: Held) => boolean): void {
+    for (const { listener } of this.#remove(isChosen)) listener?.onWritten(this.#connection, false);
+  }
+
+  /** Takes out some of the held messages. */
+  #remove(isChosen: (held: Held) => boolean): Held[] {
+    const isRemoved = (item: Item): item is Held => item.kind === "messages" && isChosen(item);
+    const removed = this.#items.filter(isRemoved);
+    this.#items = this.#items.filter((item) => !isRemoved(item));
+    for (const held of removed) this.#count(held, -1);
+    return removed;
   }
 
   #count({ messages, isForeign }: Held, change: 1 | -1): void {

@@ -35,7 +35,7 @@ export class Resumes {
     if (!connection.isWanted) return;
     const catchUp =
       this.#catchUps.get(connection) ??
-      new CatchUp(connection, this.#pages, this.#held, () => this.onDrained(connection));
+      new CatchUp(connection.id, connection.served.name, this.#pages, this.#held, () => this.onDrained(connection));
     this.#catchUps.set(connection, catchUp);
     connection.hold = catchUp;
     this.locator.locate(connection.served.name, group, from, catchUp.addReplay(group, from.after === undefined));
@@ -43,13 +43,6 @@ export class Resumes {
 
   endGap(connection: Connection): void {
     this.#catchUps.get(connection)?.endGap();
-  }
-
-  /** Its link has ended. */
-  drop(connection: Connection): void {
-    const catchUp = this.#catchUps.get(connection);
-    catchUp?.discard();
-    if (catchUp) this.#forget(connection);
   }
 
   onDrained(connection: Connection): void {
@@ -74,16 +67,18 @@ export class Resumes {
   }
 
   #write(connection: Connection): void {
-    const catchUp = this.#catchUps.get(connection);
+    const catchUp = this.#catchUps.get(connection) as CatchUp;
     this.#ready.delete(connection);
+    if (!connection.isWritable) return this.#forget(connection);
     // A link that holds anything says when it has drained.
     const room = UNSENT_BYTES[this.#isOutputScarce() ? "scarce" : "usual"] - connection.link.unsent;
-    if (!catchUp || room <= 0) return;
-    const hasMore = catchUp.write(room);
+    if (room <= 0) return;
+    const released = catchUp.take(room);
+    connection.release(released);
     if (catchUp.isDone) {
       this.#forget(connection);
       connection.onDrain();
-    } else if (hasMore) {
+    } else if (released.hasMore) {
       this.onDrained(connection);
     }
   }
