@@ -71,7 +71,7 @@ export interface GatewayPort {
   reviewUser(user: string): void;
   /** While the gateway's output is full, large commits for it wait. */
   setCongested(isCongested: boolean): void;
-  /** Whether a run may bring a patch in place of its session. */
+  /** Whether it keeps the base of each session, so that a run may bring a patch instead. */
   readonly takesPatches: boolean;
   /** Whether leftovers outlive this process. */
   readonly keepsLeftovers: boolean;
@@ -138,7 +138,7 @@ export interface Lease {
   readonly token: string;
   /** By this process's own clock, counted from when it asked. */
   readonly isHeld: boolean;
-  /** Renews the lease if that is due, and says whether it is still held. Call it at least twice a second. */
+  /** Renews the lease if that is due, and says whether it is still held. Call it at least every `LOCK_RENEW_MS`. */
   keep(): Promise<boolean>;
   /** A poll that `handsOver` has released it, so `release` has nothing left to do. */
   onReleased?(): void;

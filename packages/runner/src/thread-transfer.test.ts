@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { FEATURES, NO_REMOTE_EFFECTS } from "@halfsync/wire";
+import { LEVEL, NO_REMOTE_EFFECTS } from "@halfsync/wire";
 import * as fc from "fast-check";
 import { emptyCounts } from "./thread-messages.ts";
 import { packFromCallbacks, packToCallbacks, unpackFromCallbacks, unpackToCallbacks } from "./thread-transfer.ts";
@@ -26,7 +26,7 @@ test("a job crosses to the callback thread unchanged", () => {
     isReplay: fc.boolean(),
     isBacklog: fc.boolean(),
   };
-  const numbers = { stalls: few, features: fc.nat(FEATURES), clockOffsetMs: few, delayedMs: few, credit: few };
+  const numbers = { stalls: few, level: fc.nat(LEVEL), clockOffsetMs: few, delayedMs: few, credit: few };
   const notes = fc.constantFrom({}, { 7: { hasEnded: true, bytesBehind: 0 } });
   const data = fc.record({
     queue: fc.string(),
@@ -42,9 +42,11 @@ test("a job crosses to the callback thread unchanged", () => {
 });
 
 test("a turn's commits cross back unchanged", () => {
+  const entries = fc.array(bytes, { maxLength: 2 });
+  const home = fc.record({ gateway: fc.string(), entries, records: list, stateBytes: few });
   const commit = fc.record({
-    ...{ isLast: fc.boolean(), isLarge: fc.boolean(), gateway: fc.string(), batch: few, entry: bytes },
-    ...{ progress: list, records: list, answers: list, parked: list, growth: list, tasks: list },
+    ...{ isLast: fc.boolean(), isLarge: fc.boolean(), batch: few, homes: fc.array(home, { maxLength: 2 }) },
+    ...{ progress: list, answers: list, parked: list, growth: list, tasks: list },
     remote: fc.constantFrom(NO_REMOTE_EFFECTS, { ...NO_REMOTE_EFFECTS, audience: "all" }),
   });
   const counts = few.map((frames) => ({ ...emptyCounts(), frames }));

@@ -1,6 +1,7 @@
-import { protocolOfQueue } from "@halfsync/wire";
+import { LEVEL, protocolOfQueue } from "@halfsync/wire";
+import { NEARLY_FULL_PART } from "@halfsync/wire/limits";
 import { actorCauses, fullActors, overdueTimers } from "./actor-diagnosis.ts";
-import { badWorkersOf, mismatchesOf } from "./comparisons.ts";
+import { badWorkersOf, mismatchesOf, tooOld } from "./comparisons.ts";
 import { critical, type Finding, warning } from "./finding.ts";
 import { forInMemory } from "./in-memory-advice.ts";
 import { missingGateway, missingWorkers } from "./missing-roles.ts";
@@ -21,8 +22,6 @@ import {
 /** A job that has waited this long shows that the workers are behind. */
 const BEHIND_MS = 5000;
 const OLD_FRAME_MS = 10_000;
-/** Large additions to Redis stop at 60% of `maxmemory`, so this leaves time to act. */
-const NEARLY_FULL = 0.5;
 /** State that would not fit is refused whole, so a share can be full before its room is 0. This is a part of what it holds. */
 const LEAST_ROOM = 0.05;
 /** In a full Redis no share has room. One that holds less than this part of `maxmemory` is not the cause. */
@@ -58,7 +57,16 @@ const SHARE_WORDING: Record<ShareStatus["share"], { holds: string; effect: strin
 };
 
 /** The checks for what would explain work that is late. */
-const CAUSES = [missingGateway, missingWorkers, nearlyFull, fullShares, stuckMembers, failing, actorCauses];
+const CAUSES = [
+  missingGateway,
+  missingWorkers,
+  oldReleases,
+  nearlyFull,
+  fullShares,
+  stuckMembers,
+  failing,
+  actorCauses,
+];
 
 /** What is wrong with a deployment, causes before their symptoms. Empty if all is well. */
 export function diagnose(status: Status): Finding[] {
@@ -91,8 +99,19 @@ function* stuckMembers({ members, queues, leader }: Status): Iterable<Finding> {
   yield* unresponsive(members);
 }
 
+/** Older workers go on serving until they are stopped. An older gateway keeps the new ones waiting even then. */
+function* oldReleases({ members }: Status): Iterable<Finding> {
+  const old = tooOld(members);
+  if (old.length === 0 || !members.some(({ role, level }) => role !== "gateway" && level === LEVEL)) return;
+  yield (old.some(({ role }) => role === "gateway") ? critical : warning)(
+    "old-release",
+    `Too old to run beside this release: ${namesOf(old)}. Workers that start meanwhile take no job.`,
+    "Stop what is too old. The changelog has the steps of each upgrade.",
+  );
+}
+
 function* nearlyFull({ redis }: Status): Iterable<Finding> {
-  if (!redis?.maxBytes || redis.usedBytes < redis.maxBytes * NEARLY_FULL) return;
+  if (!redis?.maxBytes || redis.usedBytes < redis.maxBytes * NEARLY_FULL_PART) return;
   yield critical(
     "redis-full",
     `Redis is nearly full: ${memoryUse(redis)}. At 60%, backlogs wait and large state cannot grow.`,

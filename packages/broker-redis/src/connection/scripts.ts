@@ -1,24 +1,24 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { ACTOR_PART, DEFAULT_CAPACITY } from "@halfsync/broker";
+import { ACTOR_PART } from "@halfsync/broker";
 import {
   actorQueue,
   COMPLETION_QUEUE,
   ENTRY_HEAD_BYTES,
-  FEATURES,
   HISTORY_GROUP_BYTES,
   HISTORY_MESSAGE_BYTES,
   HISTORY_PAGE,
   HISTORY_SURPLUS,
   ITEM_BYTES,
+  LEVEL,
   LOAD_LIMITS,
   MAIL_BYTES,
   MAILBOX_SOURCE,
   PATCH_MARK,
   RUN_SOURCE,
 } from "@halfsync/wire";
+import { JOB_LEASE_MS } from "@halfsync/wire/limits";
 import bullmq from "bullmq/dist/cjs/scripts/index.js";
-import { JOB_LEASE_MS } from "../leases.ts";
 import { luaUrl } from "../lua-url.ts";
 
 /**
@@ -79,7 +79,7 @@ export interface Script {
 const CONSTANTS: Record<string, string | number> = {
   COMPLETION_QUEUE,
   ACTOR_QUEUE: actorQueue(""),
-  FEATURES,
+  LEVEL,
   JOB_LEASE_MS,
   PATCH_MARK,
   ENTRY_HEAD_BYTES,
@@ -89,8 +89,7 @@ const CONSTANTS: Record<string, string | number> = {
   HISTORY_SURPLUS_MESSAGES: HISTORY_SURPLUS.messages,
   HISTORY_PAGE_MESSAGES: HISTORY_PAGE.messages,
   HISTORY_PAGE_BYTES: HISTORY_PAGE.bytes,
-  DEFAULT_CAPACITY,
-  ACTOR_PART,
+  MOST_FULL_ACTORS: Math.ceil(1 / ACTOR_PART),
   ITEM_BYTES,
   MAIL_BYTES,
   MAILBOX_SOURCE,

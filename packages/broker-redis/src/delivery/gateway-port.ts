@@ -13,28 +13,31 @@ import {
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import { asBuffer, decodeRecord, inputQueue, randomId, taskQueue } from "@halfsync/wire";
+import {
+  GATEWAY_LEASE_MS,
+  HEARTBEAT_MS,
+  LARGE_WINDOW_PART,
+  LEAST_TRIM_BYTES,
+  LEAST_WINDOW_BYTES,
+  MOST_LARGE_WINDOW_BYTES,
+  TRIM_PART,
+} from "@halfsync/wire/limits";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 import { RedisHistoryPort } from "../history/port.ts";
-import { GATEWAY_LEASE_MS } from "../leases.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
 import { readRecords } from "../sessions/records.ts";
-import { hasOldWorkers } from "../status/status.ts";
+import { spellReading, takeReading } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
-import { LEAST_TRIM_BYTES, StreamReader } from "./stream-reader.ts";
+import { StreamReader } from "./stream-reader.ts";
 
-const HEARTBEAT_MS = 1000;
-const BEATS_PER_OLD_WORKER_CHECK = 5;
 const RESEND_MS = 20;
 const BYTES_PER_RESTORE = 2 ** 20;
-/** The least window. It must be well above what the stream's reader lets gather before it trims. */
-const LEAST_WINDOW_BYTES = 2 ** 19;
-/** Small entries wait behind the large ones that are in the stream, so this bounds a quiet client's delay. */
-const MOST_LARGE_BYTES = 2 ** 22;
 
 /** A gateway's lease, its way into the queues, and its stream of effects. */
 export class RedisGatewayPort implements GatewayPort {
   readonly id = randomId();
+  readonly takesPatches = true;
   readonly keepsLeftovers = true;
   readonly history: RedisHistoryPort;
   /** Heartbeats have a connection of their own, so that they never wait behind an upload. */
@@ -51,8 +54,6 @@ export class RedisGatewayPort implements GatewayPort {
   #enqueuing: Promise<unknown> = Promise.resolve();
   #isCongested = false;
   #isLeaving = false;
-  #hasOldWorkers = true;
-  #beats = 0;
 
   constructor(connect: () => RedisConnection, listener: GatewayListener, log: Log) {
     this.#control = connect();
@@ -80,7 +81,7 @@ export class RedisGatewayPort implements GatewayPort {
           .split("\n")
           .map((line) => line.split(" ").filter(Boolean).map(Number));
         listener.onAudit(last, new Set(kept), sessions);
-        this.#users.resume(!this.#hasOldWorkers);
+        this.#users.resume();
       },
       () => this.#acknowledge(),
     );
@@ -88,10 +89,6 @@ export class RedisGatewayPort implements GatewayPort {
 
   get isRegistered(): boolean {
     return this.#epoch !== "" && this.#control.isConnected && this.#data.isConnected;
-  }
-
-  get takesPatches(): boolean {
-    return !this.#hasOldWorkers;
   }
 
   get callBytes(): number {
@@ -170,7 +167,9 @@ export class RedisGatewayPort implements GatewayPort {
   async storeLeftovers(leftovers: ConnectionBlob[]): Promise<boolean> {
     const bytes = leftovers.reduce((sum, [, blob]) => sum + blob.length, 0);
     const args = pushList([this.id, bytes], leftovers, (leftover) => leftover);
-    return (await this.#data.retry(() => this.#data.script("recovery/store-leftovers", args))) === 1;
+    const store = async () =>
+      this.#data.script("recovery/store-leftovers", [spellReading(await takeReading(this.#data)), ...args]);
+    return (await this.#data.retry(store)) === 1;
   }
 
   async leave(): Promise<void> {
@@ -195,8 +194,8 @@ export class RedisGatewayPort implements GatewayPort {
   #acknowledge(): Promise<unknown> {
     const { capacity, gateways } = this.#room.usage ?? emptyUsage(0);
     const small = Math.max(LEAST_WINDOW_BYTES, Math.floor((capacity * SHARES.effects) / Math.max(1, gateways)));
-    const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_BYTES, Math.floor(small / 2));
-    this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large / 4);
+    const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_WINDOW_BYTES, Math.floor(small * LARGE_WINDOW_PART));
+    this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
     const args = [this.id, this.#stream.firstUnread, this.#stream.offset, small, large];
     return this.#control.tryOnce(() => this.#control.script("delivery/acknowledge", args));
   }
@@ -219,7 +218,6 @@ export class RedisGatewayPort implements GatewayPort {
       this.#listener.onRedisReset();
     }
     void this.#room.read().then(() => this.#acknowledge());
-    if (this.#hasOldWorkers || ++this.#beats % BEATS_PER_OLD_WORKER_CHECK === 0) await this.#lookForOldWorkers();
     void this.#users.flush();
     if (!this.#isAuditDue) return;
     this.#isAuditDue = false;
@@ -231,13 +229,6 @@ export class RedisGatewayPort implements GatewayPort {
   #needAudit(): void {
     this.#isAuditDue = true;
     this.#users.pause();
-  }
-
-  /** Workers of release 0.1.0 read no patches, and add no bind to the directory of users. */
-  async #lookForOldWorkers(): Promise<void> {
-    const hasAny = await hasOldWorkers(this.#control);
-    if (hasAny !== this.#hasOldWorkers) this.#needAudit();
-    this.#hasOldWorkers = hasAny;
   }
 
   #onReaped(): void {

@@ -1,21 +1,11 @@
 import { fullActorsOf, sharesOf } from "@halfsync/broker";
 import { HalfsyncError, toError } from "@halfsync/errors";
-import {
-  byName,
-  byPlace,
-  type LockStatus,
-  type Member,
-  type Status,
-  SUMMARY_LIFE_MS,
-  type Summary,
-} from "@halfsync/status";
-import { FEATURES, randomId } from "@halfsync/wire";
+import { byName, byPlace, type LockStatus, type Member, type Status, type Summary } from "@halfsync/status";
+import { LEVEL, randomId } from "@halfsync/wire";
+import { MEMBERS_LIFE_MS, MEMBERS_RENEW_MS, SUMMARY_LIFE_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
+import { readMemory } from "../usage/memory.ts";
 import { parseUsage, type UsageReply } from "../usage/usage.ts";
-
-const SET_RENEW_MS = 10_000;
-/** The set of members outlives every summary that it lists. */
-const SET_LIFE_MS = SET_RENEW_MS + SUMMARY_LIFE_MS;
 
 type LockReply = [token: Buffer | null, turns: Buffer | null];
 type ListReply = [count: number, oldest: Buffer, oldestMs: number];
@@ -57,12 +47,12 @@ export class Membership {
 
   async announce(summary: Summary | undefined): Promise<void> {
     const now = performance.now();
-    const isSetDue = now - this.#setRenewedAt >= SET_RENEW_MS;
+    const isSetDue = now - this.#setRenewedAt >= MEMBERS_RENEW_MS;
     const args = [
       this.id,
-      summary ? JSON.stringify({ ...summary, features: FEATURES }) : "",
+      summary ? JSON.stringify({ ...summary, features: LEVEL }) : "",
       SUMMARY_LIFE_MS,
-      SET_LIFE_MS,
+      MEMBERS_LIFE_MS,
       Number(isSetDue),
     ];
     await this.#connection.tryOnce(async () => {
@@ -74,13 +64,13 @@ export class Membership {
 
 /** One script, not BullMQ's `Queue`: that would load whole payloads to learn an age, and by this machine's clock. */
 export async function readStatus(connection: RedisConnection): Promise<Status> {
-  const [members, queues, leader, completer, parked, usage, actors] = await connection
-    .script<StatusReply>("status/read", [])
-    .catch((thrown) => {
-      const why = connection.isConnected ? toError(thrown).message : "the connection is down";
-      throw new HalfsyncError("HS_REDIS_UNAVAILABLE", `Cannot read the status from Redis: ${why}. Check REDIS_URL.`);
-    });
-  const held = parseUsage(usage);
+  const reads = [connection.script<StatusReply>("status/read", []), readMemory(connection)] as const;
+  const [reply, memory] = await Promise.all(reads).catch((thrown) => {
+    const why = connection.isConnected ? toError(thrown).message : "the connection is down";
+    throw new HalfsyncError("HS_REDIS_UNAVAILABLE", `Cannot read the status from Redis: ${why}. Check REDIS_URL.`);
+  });
+  const [members, queues, leader, completer, parked, usage, actors] = reply;
+  const held = parseUsage(usage, memory);
   return {
     members: parseMembers(members),
     queues: queues
@@ -91,7 +81,7 @@ export async function readStatus(connection: RedisConnection): Promise<Status> {
     leader: readLock(leader),
     completer: readLock(completer),
     parked,
-    redis: { usedBytes: usage[0], maxBytes: usage[1] },
+    redis: { usedBytes: memory.used, maxBytes: memory.limit },
     shares: sharesOf(held),
     actors: actors
       .map(([name, stored, scheduled, deliveries, overdueMs, retrying, handingOver]) => ({
@@ -114,20 +104,11 @@ export async function readMembers(connection: RedisConnection): Promise<Member[]
   return parseMembers(await connection.script<MembersReply>("status/members", []));
 }
 
-/** Whether a process of release 0.1.0 runs callbacks, and so may take any job or wind up any gateway. */
-export async function hasOldWorkers(connection: RedisConnection): Promise<boolean> {
-  const members = await connection.script<MembersReply>("status/members", []);
-  return members.some(([, , json]) => {
-    const { role, features = 0 } = JSON.parse(String(json));
-    return role !== "gateway" && features === 0;
-  });
-}
-
 function parseMembers(members: MembersReply): Member[] {
   return members
     .map(([id, leftMs, json]) => {
-      const { features: _, ...summary } = JSON.parse(String(json));
-      return { id: String(id), ...summary, silentMs: SUMMARY_LIFE_MS - leftMs };
+      const { features: level = 0, ...summary } = JSON.parse(String(json));
+      return { id: String(id), level, ...summary, silentMs: SUMMARY_LIFE_MS - leftMs };
     })
     .sort(byPlace);
 }

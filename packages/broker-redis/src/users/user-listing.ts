@@ -1,4 +1,5 @@
 import type { GatewayListener } from "@halfsync/broker";
+import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { pushList, type RedisConnection } from "../connection/connection.ts";
 
 const USERS_PER_CALL = 500;
@@ -8,6 +9,8 @@ const USERS_PER_CALL = 500;
  * removes those that have gone, and adds all again when Redis may have missed some.
  */
 export class UserListing {
+  /** What fails, or must wait for the stream, is left for the next call. */
+  readonly flush = oneAtATime(() => this.#updateAll());
   readonly #redis: RedisConnection;
   readonly #gateway: string;
   readonly #listener: GatewayListener;
@@ -17,7 +20,6 @@ export class UserListing {
   /** While it is `paused`, the offset may be that of a stream which Redis has lost. */
   #phase: "paused" | "listing" | "settled" = "paused";
   #restarts = 0;
-  #isFlushing = false;
 
   constructor(redis: RedisConnection, gateway: string, listener: GatewayListener, stream: { readonly offset: number }) {
     this.#redis = redis;
@@ -35,18 +37,15 @@ export class UserListing {
     this.#phase = "paused";
   }
 
-  /** The audit has come, behind every bind that the directory may lack. With `mayList`, it will miss no later one. */
-  resume(mayList: boolean): void {
+  /** The audit has come, behind every bind that the directory may lack. */
+  resume(): void {
     this.#restarts++;
-    this.#phase = mayList ? "listing" : "settled";
-    if (mayList) for (const user of this.#listener.users?.names() ?? []) this.#doubtful.add(user);
+    this.#phase = "listing";
+    for (const user of this.#listener.users?.names() ?? []) this.#doubtful.add(user);
     void this.flush();
   }
 
-  /** What fails, or must wait for the stream, is left for the next call. */
-  async flush(): Promise<void> {
-    if (this.#isFlushing) return;
-    this.#isFlushing = true;
+  async #updateAll(): Promise<void> {
     const left: string[] = [];
     while (this.#phase === "listing" || (this.#phase === "settled" && this.#doubtful.size > 0)) {
       const users = [...this.#doubtful.values().take(USERS_PER_CALL)];
@@ -58,7 +57,6 @@ export class UserListing {
       if (isComplete && this.#phase === "listing" && restarts === this.#restarts) this.#phase = "settled";
     }
     for (const user of left) this.#doubtful.add(user);
-    this.#isFlushing = false;
   }
 
   /** The offset and the users are looked at together, so a bind is either known here or beyond the offset. */

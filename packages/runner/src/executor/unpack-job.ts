@@ -16,10 +16,10 @@ import {
   readProgress,
 } from "@halfsync/wire";
 import { ActorTurn, type TurnTools } from "../actors/turn.ts";
-import { CompletionEvent } from "../conn/completion-event.ts";
-import { ConnectionEvents } from "../conn/connection-events.ts";
-import { ReturnedRun } from "../conn/returned-run.ts";
-import type { ThreadTools } from "../conn/thread-tools.ts";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
+import { CompletionEvent } from "../events/completion-event.ts";
+import { ConnectionEvents } from "../events/connection-events.ts";
+import { ReturnedRun } from "../events/returned-run.ts";
 import { CrashBlame } from "../recovery/crash-blame.ts";
 import { TaskRun } from "../tasks/task-run.ts";
 import type { ActorJobContents } from "./actor-job.ts";
@@ -49,13 +49,13 @@ export class JobUnpacker {
 
   unpackActors(data: JobData): ActorJobContents {
     const { app, clock } = this.#tools;
-    const { queue, isBacklog, features, clockOffsetMs } = data;
+    const { queue, isBacklog, level, clockOffsetMs } = data;
     const protocolName = protocolOfQueue(queue) as string;
     const inputs = decodeTurnInputs(asBuffer(data.payload));
     const { shape, isolatesCrashes, blameFor } = progressOf(data, inputs.length);
     const tools: TurnTools = {
       ...this.#tools,
-      ...{ protocolName, isolatesCrashes, isBacklog, features, isOrphan: false, hasNoLeftovers: false, notes: {} },
+      ...{ protocolName, isolatesCrashes, isBacklog, level, isOrphan: false, hasNoLeftovers: false, notes: {} },
       protocol: protocolOf(app, protocolName),
       definition: actorOf(app, protocolName),
       queueWait: this.#queueWait,
@@ -96,17 +96,17 @@ export class JobUnpacker {
   }
 
   #unpackBatch(data: JobData): JobContents {
-    const { app, clock, log, room } = this.#tools;
+    const { app, clock, log, ledger } = this.#tools;
     const { runs: stored, ...header } = decodeBatch(asBuffer(data.payload));
     const { shape, optionsOf, isolatesCrashes } = progressOf(data, stored.length);
     const protocol = protocolOf(app, header.protocol);
     const replay = data.isReplay ? { hasFailed: false } : undefined;
-    const { isBacklog, isOrphan, hasNoLeftovers = false, notes, features, bases } = data;
+    const { isBacklog, isOrphan, hasNoLeftovers = false, notes, level, bases } = data;
     const batch = {
       app,
       clock,
       log,
-      room,
+      ledger,
       header,
       protocol,
       isolatesCrashes,
@@ -115,7 +115,7 @@ export class JobUnpacker {
       hasNoLeftovers,
       notes,
       bases,
-      features,
+      level,
       replay,
     };
     const now = clock.now();

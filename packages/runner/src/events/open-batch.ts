@@ -1,8 +1,8 @@
 import type { Protocol } from "@halfsync/app";
 import type { JobData, RunNote } from "@halfsync/broker";
 import type { BatchHeader, Replay } from "@halfsync/wire";
+import type { ThreadTools } from "../attempts/thread-tools.ts";
 import type { HeldActor } from "./held-actor.ts";
-import type { ThreadTools } from "./thread-tools.ts";
 
 /** What the runs of one batch have in common. */
 export interface OpenBatch extends ThreadTools {
@@ -17,8 +17,8 @@ export interface OpenBatch extends ThreadTools {
   readonly isolatesCrashes: boolean;
   /** Present in a replay. Once one of its events has failed again, those behind it are parked again. */
   readonly replay: Replay;
-  /** The `FEATURES` of its gateway. */
-  readonly features: number;
+  /** The `LEVEL` of its gateway. */
+  readonly level: number;
   /** Present when the runs are part of an actor's turn. */
   readonly actor?: HeldActor;
 }

@@ -18,6 +18,7 @@ import {
 } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Post } from "@halfsync/wire";
+import { SMALL_OUTPUT_BYTES } from "@halfsync/wire/limits";
 import { TooLargeError } from "../recovery/failure.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
@@ -26,8 +27,6 @@ const SMALL_STATE_BYTES = 2 ** 10;
 const CHECKED_BYTES = 2 ** 14;
 /** How long room is kept for the frames behind a parked one. */
 const TAIL_MS = 2000;
-/** One attempt may always send this much. */
-const SMALL_OUTPUT_BYTES = 2 ** 14;
 /** Up to this size, output waits for room in its commit. More would keep its job waiting for too long. */
 const ORDINARY_OUTPUT_BYTES = 2 ** 20;
 
@@ -47,7 +46,7 @@ export function fullError(share: Share): HalfsyncError {
 }
 
 /** What this thread's callbacks may still add to the broker: the usage as last read, and what they have added since. */
-export class Room {
+export class Ledger {
   /** What the thread's callbacks have sent and is not yet committed, and the most that this may be. */
   uncommittedBytes = 0;
   mostUncommittedBytes = Infinity;
@@ -89,8 +88,8 @@ export class Room {
   fitsState(protocol: string, growth: number, bytes: number, hasEnded: boolean): boolean {
     if (growth <= 0) return true;
     const left = this.left("state", protocol, bytes <= SMALL_STATE_BYTES ? "small" : "large");
-    const room = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
-    return growth <= room && bytes <= this.#mostStateBytes;
+    const allowed = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
+    return growth <= allowed && bytes <= this.#mostStateBytes;
   }
 
   /** Why a state of this size does not fit. */
