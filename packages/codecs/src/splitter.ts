@@ -15,7 +15,7 @@ export interface PlacedFlaw extends Flaw {
 }
 
 /** Whether a byte is the rest of the terminator of the frame before it. */
-export type LateByteTest = (next: number) => boolean;
+type LateByteTest = (next: number) => boolean;
 
 /** A stretch of a stream, and the frames in it. */
 export interface Cut {
@@ -192,7 +192,7 @@ export class Splitter {
 }
 
 /** The test for the byte behind a frame of this codec that ended with `last`, if its terminators can go on. */
-export function lateByteTest(codec: Codec<unknown, never>, last: number | undefined): LateByteTest | undefined {
+function lateByteTest(codec: Codec<unknown, never>, last: number | undefined): LateByteTest | undefined {
   const { extendsTerminator } = codec;
   return extendsTerminator && last !== undefined ? (next) => extendsTerminator(last, next) : undefined;
 }

@@ -15,6 +15,7 @@ export * from "./ids.ts";
 export * from "./inquiry.ts";
 export * from "./levels.ts";
 export * from "./messages.ts";
+export * from "./mode-switch.ts";
 export * from "./parked.ts";
 export * from "./progress.ts";
 export * from "./receipts.ts";

@@ -5,9 +5,9 @@ import {
   eventSegment,
   type Peer,
   type Run,
-  type Segment,
   segmentsAfter,
   TRANSPORTS,
+  unsplit,
 } from "@halfsync/wire";
 
 /** What is still to be run for a connection whose gateway has ended. With nothing, the protocol is empty. */
@@ -55,14 +55,4 @@ function afterCuts(left: Run, inFlight: Run | undefined, session: Buffer): Run {
     ...left.segments,
   ];
   return { ...left, first, segments: TRANSPORTS[transport].carriesMessages ? behind : unsplit(behind, lateBytes) };
-}
-
-/** Takes the frames' bounds away, and the first byte too if it only completes the terminator of the frame before. */
-function unsplit(segments: Segment[], lateBytes: Buffer | undefined): Segment[] {
-  const first = segments.find(({ kind, bytes }) => kind === "frame" && bytes.length > 0);
-  return segments.map((segment) => {
-    if (segment.kind !== "frame") return segment;
-    const isLate = segment === first && lateBytes?.includes(segment.bytes[0] as number);
-    return { ...segment, bytes: segment.bytes.subarray(isLate ? 1 : 0), bounds: [] };
-  });
 }

@@ -21,8 +21,7 @@ import { OpenSession } from "../state/session.ts";
 import { ActorTie, withAttachEvent } from "./attachment.ts";
 import { ConnectionTasks } from "./connection-tasks.ts";
 import type { OpenBatch } from "./open-batch.ts";
-import { Position } from "./position.ts";
-import { isFinalRun } from "./resplit.ts";
+import { isFinalRun, Position } from "./position.ts";
 
 /** A connection while its run is on this thread: who it is, which event it is at, and how it gets to the next. */
 export class OpenConnection implements ConnSource, Poster {

@@ -1,12 +1,24 @@
 import { DEFAULTS, type Mode, modeOf, type Protocol } from "@halfsync/app";
-import { type Flaw, type LateByteTest, lateByteTest } from "@halfsync/codecs/splitter";
-import { type Checkpoint, type EventKind, type Run, type Segment, segmentsAfter, TRANSPORTS } from "@halfsync/wire";
+import type { Flaw } from "@halfsync/codecs/splitter";
+import {
+  type Checkpoint,
+  type EventKind,
+  lateBytesAfter,
+  type Run,
+  type Segment,
+  segmentsAfter,
+  splitAgain,
+  TRANSPORTS,
+  unfinishedSegments,
+} from "@halfsync/wire";
 import type { OpenSession } from "../state/session.ts";
 import { Bulk } from "./bulk.ts";
 import { Cursor } from "./cursor.ts";
-import { splitAgain } from "./resplit.ts";
 
-const EVERY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
+/** A live gateway queues a close alone. So a close behind other events ends the last run of a gateway that has stopped. */
+export function isFinalRun(segments: readonly Segment[]): boolean {
+  return segments.length > 1 && segments.at(-1)?.kind === "close";
+}
 
 /** What a position needs to know of its run. */
 interface Reading {
@@ -100,7 +112,7 @@ export class Position {
     }
     const [cursor, cutBy] = [this.#cursor, this.#cutBy];
     const behindCut = cutBy && this.#reading.isFinal ? segmentsAfter(cursor.rest, count) : undefined;
-    const isLateByte = cutBy && this.#lateByteTest(count);
+    const lateBytes = cutBy && this.#lateBytesAfter(count);
     cursor.skip(count);
     this.reached += count;
     // After a cut, the events that follow are the gateway's again, if there still is one.
@@ -108,23 +120,21 @@ export class Position {
     if (!cutBy) return false;
     this.#cutBy = undefined;
     // If the gateway stops before it sees this cut, the reaper needs these, and has no codec to ask.
-    const lateBytes = isLateByte && EVERY_BYTE.filter(isLateByte);
-    this.#reading.session.update({
-      cutAt: this.reached,
-      lateBytes: lateBytes?.length ? Buffer.from(lateBytes) : undefined,
-    });
+    this.#reading.session.update({ cutAt: this.reached, lateBytes });
     if (behindCut && !this.isAtEnd) {
       this.#enterMode();
-      this.#splitAgain(cutBy === "tls" ? behindCut.slice(-1) : behindCut, isLateByte);
+      this.#splitAgain(cutBy === "tls" ? behindCut.slice(-1) : behindCut, lateBytes);
     }
     return true;
   }
 
   /** The last of so many frames may have ended with half a terminator, such as the CR of a CRLF. */
-  #lateByteTest(count: number): LateByteTest | undefined {
+  #lateBytesAfter(count: number): Buffer | undefined {
     const last = this.#cursor.fork();
     last.skip(count - 1);
-    return this.mode && last.segment.kind === "frame" ? lateByteTest(this.mode.codec, last.payload.at(-1)) : undefined;
+    return this.mode && last.segment.kind === "frame"
+      ? lateBytesAfter(this.mode.codec, last.payload.at(-1))
+      : undefined;
   }
 
   #enterMode(): void {
@@ -133,12 +143,19 @@ export class Position {
     this.bulk = this.mode?.onFrames && new Bulk(mostAtOnce);
   }
 
-  #splitAgain(segments: Segment[], isLateByte?: LateByteTest): void {
+  /** Splits the rest of a final run as its gateway would have. The close stays last. */
+  #splitAgain(rest: Segment[], lateBytes?: Buffer): void {
     const { protocol, session } = this.#reading;
     if (!this.mode || TRANSPORTS[session.fields.transport].carriesMessages) return;
-    const split = splitAgain(segments, this.mode, protocol.maxFrameBytes ?? DEFAULTS.maxFrameBytes, isLateByte);
-    this.#cursor = new Cursor(split.segments);
-    this.flaws = split.flaws;
+    const close = rest.at(-1) as Segment;
+    const { segments, splitter, readAt } = splitAgain(rest.slice(0, -1), {
+      codec: this.mode.codec,
+      maxFrameBytes: protocol.maxFrameBytes ?? DEFAULTS.maxFrameBytes,
+      lateBytes,
+      hasEnded: close.bytes.toString() === "client",
+    });
+    this.#cursor = new Cursor([...segments, ...unfinishedSegments(splitter, readAt), close]);
+    this.flaws = [...segments.flatMap(({ flaws = [] }) => flaws), splitter.unfinished ?? []].flat();
     this.#isRewritten = true;
   }
 }

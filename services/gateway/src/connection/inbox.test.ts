@@ -103,3 +103,18 @@ test("a message's trace stays apart from it, also after a switch of mode", () =>
   inbox.dropUpTo(1);
   assert.deepEqual([inbox.count, inbox.size], [0, 0]);
 });
+
+test("the LF of a CRLF that was cut is no part of a later mode, after two switches too, but a second LF is", () => {
+  for (const readsBefore of [0, 1, 2]) {
+    const inbox = new Inbox(lines({ end: "any" }), 100, assert.fail);
+    const reads = ["\n", "\nab"].map((text) => Buffer.from(text));
+    inbox.read(Buffer.from("switch\r"), 0);
+    inbox.add("timer", 0, "switches");
+    for (const bytes of reads.slice(0, readsBefore)) inbox.read(bytes, 0);
+    inbox.dropUpTo(1);
+    inbox.resplit(readsBefore === 2 ? lines() : lines({ end: "any" }));
+    inbox.resplit(fixedSize(3));
+    for (const bytes of reads.slice(readsBefore)) inbox.read(bytes, 0);
+    assert.deepEqual(eventsOf(inbox.segments).filter(isFrame), ["\nab"], `${readsBefore} reads before the switch`);
+  }
+});

@@ -1,19 +1,15 @@
 import type { Mode } from "@halfsync/app";
-import {
-  type Cut,
-  type Flaw,
-  type LateByteTest,
-  lateByteTest,
-  type PlacedFlaw,
-  Splitter,
-} from "@halfsync/codecs/splitter";
+import { type Cut, type Flaw, type PlacedFlaw, Splitter } from "@halfsync/codecs/splitter";
 import {
   type EventKind,
   eventSegment,
+  lateBytesAfter,
   type Segment,
   segmentAfter,
+  splitAgain,
   type Trace,
   traceOfSegment,
+  unfinishedSegments,
   withTrace,
 } from "@halfsync/wire";
 import { isBlank } from "./blank.ts";
@@ -180,29 +176,30 @@ export class Inbox {
 
   /** Gives up all that it holds, the frame that is still arriving included. */
   takeEverything(): Segment[] {
-    const { rest } = this.#splitter;
+    const unfinished = unfinishedSegments(this.#splitter, this.#readAt);
     this.#timers = undefined;
     this.#reportFlaws();
     this.dropPartial();
-    return [
-      ...this.#takeAll(),
-      ...(rest.length > 0 ? [{ kind: "frame" as const, at: this.#readAt, bytes: rest, bounds: [] }] : []),
-    ];
+    return [...this.#takeAll(), ...unfinished];
   }
 
   /** Splits all that is kept again, by another codec. Returns by how many the frames have grown. */
   resplit(codec: Mode["codec"]): number {
     const { count } = this;
-    const [{ rest }, readAt] = [this.#splitter, this.#readAt];
-    const isLateByte = lateByteTest(this.#codec, this.#lastByte);
+    const behind = [...this.#takeAll(), ...unfinishedSegments(this.#splitter, this.#readAt)];
+    const { segments, splitter, awaitsLateByte } = splitAgain(behind, {
+      codec,
+      maxFrameBytes: this.#maxFrameBytes,
+      lateBytes: lateBytesAfter(this.#codec, this.#lastByte),
+      hasEnded: this.#hasEnded,
+    });
     this.#codec = codec;
-    this.#resetSplitter(isLateByte);
-    for (const segment of this.#takeAll()) {
-      if (segment.kind === "frame") this.#addCut(this.#splitter.push(segment.bytes), segment.at);
+    this.#splitter = splitter;
+    if (!awaitsLateByte) this.#lastByte = undefined;
+    for (const segment of segments) {
+      if (segment.kind === "frame") this.#addCut({ flaws: undefined, ...segment }, segment.at);
       else this.#push(segment);
     }
-    if (rest.length > 0) this.read(rest, readAt);
-    if (this.#hasEnded) this.end();
     return this.count - count;
   }
 
@@ -224,8 +221,8 @@ export class Inbox {
     this.#resetSplitter();
   }
 
-  #resetSplitter(isLateByte?: LateByteTest): void {
-    this.#splitter = new Splitter(this.#codec, this.#maxFrameBytes, isLateByte);
+  #resetSplitter(): void {
+    this.#splitter = new Splitter(this.#codec, this.#maxFrameBytes);
   }
 
   #report(flaw: Flaw | undefined): void {
