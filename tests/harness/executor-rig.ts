@@ -63,10 +63,10 @@ export class ExecutorRig {
   #unconfirmed = [];
   #lastJob = 0;
 
-  constructor(t, protocol, observer) {
+  constructor(t, protocol, observer, app = {}) {
     const [callbackTime, queueWait, loopLag] = Array.from({ length: 3 }, () => new Buckets().cells);
     this.executor = new Executor({
-      app: { protocols: { main: { codec: lines(), ...protocol } } },
+      app: { ...app, protocols: { main: { codec: lines(), ...protocol } } },
       cells: { probe: this.#probe.cells, callbackTime, queueWait, loopLag },
       clock: this.clock,
       post: (message) => this.#onMessage(message),

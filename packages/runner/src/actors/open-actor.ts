@@ -118,11 +118,11 @@ export class OpenActor implements HeldActor, ViewedActor {
       this.#stateAfterDelete = new ActorState(this, this.record, this.tools.definition, true);
   }
 
-  check(): void {
+  check(): number {
     const { state } = this;
     const walk = state.open.stage();
     const staged = this.#staged;
-    if (!walk && staged.length === 0) return;
+    if (!walk && staged.length === 0) return 0;
     const timerBytes = this.timers.bytesAfter(staged);
     this.#checkMail();
     const others = this.#fixedBytes + timerBytes;
@@ -133,10 +133,11 @@ export class OpenActor implements HeldActor, ViewedActor {
       return !bytes || state.isInitial(bytes) ? unchanged : others + bytes.length;
     };
     const least = walk && state.wasTouched ? others + walk.leastBytes : 0;
-    this.#account.reserve(least, others + (walk?.bytes ?? state.storedBytes), measure);
+    return this.#account.check(least, others + (walk?.bytes ?? state.storedBytes), measure);
   }
 
-  keep(): void {
+  keep(growth: number): void {
+    this.#account.grow(growth);
     this.#state = this.state;
     this.#state.open.keep();
     this.#stateAfterDelete = undefined;

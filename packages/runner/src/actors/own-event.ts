@@ -4,6 +4,7 @@ import { HalfsyncError } from "@halfsync/errors";
 import {
   type ActorEvent,
   type ActorEventKind,
+  type ActorOp,
   type Answer,
   actorEvent,
   bodyOf,
@@ -38,10 +39,18 @@ const CALLBACK_NAMES: Record<ActorEventKind, string> = {
   ended: "actor.detach",
 };
 
+interface Plan {
+  actorGrowth: number;
+  /** For the outside caller that waits, if one does. */
+  reply: ActorOp | undefined;
+}
+
+const PLAIN: Plan = { actorGrowth: 0, reply: undefined };
+
 let lastParkedNumber = 0;
 
 /** One of an actor's own events: a post, a timer, a settlement, or a request that concerns its mailbox. */
-export class OwnEvent extends SingleEvent {
+export class OwnEvent extends SingleEvent<Plan> {
   readonly actorName: string;
   readonly policy: Attempts;
   readonly effects: EffectBuffer;
@@ -113,24 +122,25 @@ export class OwnEvent extends SingleEvent {
     }
   }
 
-  succeed(_attempt: Attempt, result: unknown): void {
-    const [actor, { client, body }] = [this.#actor, this.#event];
-    const { ledger } = actor.tools;
-    const value = client === "" ? undefined : snapshot(result, "What onMessage returned");
-    this.effects.reserve(ledger, "small", {
-      freedBytes: weightOf(EVENT_BYTES + body.length),
-      canPauseFor: () => false,
-    });
-    actor.check();
-    actor.keep();
-    this.effects.keep(ledger);
-    this.#finish({ value });
+  prepare(_attempt: Attempt, result: unknown): Plan {
+    const { client, body } = this.#event;
+    const reply = client === "" ? undefined : this.#reply({ value: snapshot(result, "What onMessage returned") });
+    const poster = { freedBytes: weightOf(EVENT_BYTES + body.length), canPauseFor: () => false };
+    this.effects.check(this.tools.ledger, "small", poster);
+    const actorGrowth = this.#actor.check();
+    return actorGrowth === 0 && !reply ? PLAIN : { actorGrowth, reply };
   }
 
-  undo(): boolean {
+  apply({ actorGrowth, reply }: Plan): void {
+    this.#actor.keep(actorGrowth);
+    this.effects.keep(this.tools.ledger);
+    this.#finish(reply);
+  }
+
+  undo(): "failed" {
     this.effects.discard();
     this.#actor.discard();
-    return false;
+    return "failed";
   }
 
   /** A command has no codec, so a worker encodes its delivery. The operator waits to hear if that fails. */
@@ -153,7 +163,7 @@ export class OwnEvent extends SingleEvent {
   }
 
   protected onParked(id: string, error: Error): void {
-    this.#finish({ value: undefined, error: `${id} was parked: ${error.message}` });
+    this.#finish(this.#reply({ value: undefined, error: `${id} was parked: ${error.message}` }));
   }
 
   /** A replay is received anew, which must not give a delivery a new life. */
@@ -168,10 +178,15 @@ export class OwnEvent extends SingleEvent {
     );
   }
 
-  #finish(outcome: Pick<Answer, "value" | "error">): void {
+  #reply(outcome: Pick<Answer, "value" | "error">): ActorOp | undefined {
     const { client, id: token } = this.#event;
-    if (client !== "")
-      this.#actor.ops.push(["reply", client, encodeAnswer({ token, connection: "", user: undefined, ...outcome })]);
+    return client === ""
+      ? undefined
+      : ["reply", client, encodeAnswer({ token, connection: "", user: undefined, ...outcome })];
+  }
+
+  #finish(reply: ActorOp | undefined): void {
+    if (reply) this.#actor.ops.push(reply);
     this.isFinished = true;
   }
 

@@ -2,6 +2,7 @@ import type { Frame, Logger } from "@halfsync/app";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import type { Attachment, Trace } from "@halfsync/wire";
+import type { AttemptSpan } from "../monitoring/attempt-span.ts";
 import { eventLog } from "../monitoring/event-log.ts";
 import { type LoggedOwner, ownerFields } from "../monitoring/owner-fields.ts";
 
@@ -22,6 +23,8 @@ export class Attempt {
   /** The actor that it has asked for. */
   attachment: Attachment | undefined;
   tasks: TaskRequest[] | undefined;
+  /** Present if the app has set up OpenTelemetry. */
+  span: AttemptSpan | undefined;
   #controller: AbortController | undefined;
 
   constructor(number: number) {

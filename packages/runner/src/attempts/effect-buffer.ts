@@ -16,7 +16,7 @@ import {
   receiptFor,
 } from "@halfsync/wire";
 import { RECEIPT_BYTES } from "@halfsync/wire/limits";
-import { fullError, type Ledger } from "../shares/ledger.ts";
+import { fullError, type Ledger, type LedgerView } from "../shares/ledger.ts";
 import type { CommitDraft } from "./event-handler.ts";
 import { PostBuffer, type Poster } from "./post-buffer.ts";
 
@@ -122,29 +122,24 @@ export class EffectBuffer {
     this.#posts.stage(post);
   }
 
-  /** A full inbox or mailbox that the attempt which was last reserved adds to. */
-  get fullPart(): string | undefined {
-    return this.#posts?.fullPart;
-  }
-
   discard(): void {
     this.#posts?.discard();
     this.#stagedCount = this.#stagedBytes = this.#stagedReceipts = 0;
     this.#isStagedForOthers = false;
   }
 
-  /** Throws if the broker has no room for what is staged. Otherwise it counts the completions to come. */
-  reserve(ledger: Ledger, size: Size, poster: Poster): void {
-    this.#posts?.reserve(ledger, poster);
+  /** Throws if the broker has no room for what is staged. Returns a full inbox or mailbox that it adds to, if any. */
+  check(ledger: LedgerView, size: Size, poster: Poster): string | undefined {
+    const fullPart = this.#posts?.check(ledger, poster);
     ledger.checkOutput(this.#stagedBytes, this.#isStagedForOthers);
-    if (this.#stagedReceipts === 0) return;
     const bytes = this.#stagedReceipts * RECEIPT_BYTES;
-    if (bytes > ledger.left("completions", "", size)) throw fullError("completions");
-    ledger.add("completions", "", bytes);
+    if (bytes > 0 && bytes > ledger.left("completions", "", size)) throw fullError("completions");
+    return fullPart;
   }
 
   /** Keeps all that is staged, and shows each command to the listener. */
   keep(ledger: Ledger, listener?: { onCommand(command: Command): void }): void {
+    if (this.#stagedReceipts > 0) ledger.add("completions", "", this.#stagedReceipts * RECEIPT_BYTES);
     this.bytes += this.#stagedBytes + (this.#posts?.keep(ledger) ?? 0);
     for (let index = 0; index < this.#stagedCount; index++) {
       const staged = this.#staged[index] as Staged;

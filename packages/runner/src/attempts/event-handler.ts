@@ -23,12 +23,19 @@ export interface CommitDraft {
   mayOverdraw: boolean;
 }
 
+/** The event cannot go on until the broker has room. That is no failure, so neither `retry` nor `onFailure` is told. */
+export interface Wait {
+  readonly reason: string;
+}
+
 /**
  * The events of one run: which callback each one calls, and what its success or failure does.
  * When to call, retry or blame is not a handler's business, so a new kind of work needs only a new handler.
- * A method that would have to park an event throws `HS_FULL` while the parked store is full, and the event goes on waiting.
+ *
+ * A callback that has returned is kept whole or not at all. `prepare` does all that can fail, and only its `Plan` lets
+ * `apply` be called. An error from `prepare` fails the attempt. One from any method but that and `invoke` ends the thread.
  */
-export interface EventHandler {
+export interface EventHandler<Plan = unknown> {
   readonly id: string;
   readonly protocolName: string;
   readonly connectionId?: string | undefined;
@@ -59,18 +66,20 @@ export interface EventHandler {
   readonly sessionBytes: Buffer;
   /** The events from `reached` on, if they are no longer those that the job holds. Otherwise empty. */
   readonly resplit: Segment[];
-  /** Moves past the current event, and returns true, if it needs no callback. */
-  skip(): boolean;
+  /** Moves past the current event if it needs no callback. */
+  skip(): "skipped" | "needed" | Wait;
   frame(attempt: Attempt): Frame;
   invoke(attempt: Attempt): unknown;
-  /** Keeps what the callback did, and moves on. It may throw before keeping anything, which fails the attempt. */
-  succeed(attempt: Attempt, result: unknown): void;
-  /** Forgets what the callback did. Returns true if that settles the failure, so that `retry` does not apply. */
-  undo(attempt: Attempt, error: Error): boolean;
+  /** Throws unless all that the callback did can be kept. It changes nothing that `undo` does not forget. */
+  prepare(attempt: Attempt, result: unknown): Plan;
+  /** Keeps what the callback did, and moves on. It cannot fail. */
+  apply(plan: Plan, attempt: Attempt): void;
+  /** Forgets what the callback did. If that has "settled" the failure, `retry` does not apply. */
+  undo(attempt: Attempt, error: Error): "settled" | "failed" | Wait;
   /** Whether this failure ends the attempts, whatever `retry` says. */
   isFinal?(error: Error): boolean;
   /** Parks the event and moves on, or has `onError` run first. */
-  giveUp(attempt: Attempt, error: Error): void;
+  giveUp(attempt: Attempt, error: Error): Wait | undefined;
   /** Hands over all that has happened since the last report. */
   report(draft: CommitDraft): RunReport<MessagesBuilder>;
 }

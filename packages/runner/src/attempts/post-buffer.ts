@@ -1,5 +1,5 @@
 import { type ActorOp, type Post, pushPosts, weightOf } from "@halfsync/wire";
-import type { Ledger } from "../shares/ledger.ts";
+import type { Ledger, LedgerView } from "../shares/ledger.ts";
 
 const MAILBOX = "mailbox:";
 
@@ -13,8 +13,6 @@ export interface Poster {
 
 /** A run's posts to actors. As with its other effects, an attempt stages them, and they are kept if it succeeds. */
 export class PostBuffer {
-  /** A full inbox or mailbox that the attempt which was last reserved adds to. */
-  fullPart: string | undefined;
   #staged: Post[] = [];
   #kept: Post[] = [];
 
@@ -29,20 +27,22 @@ export class PostBuffer {
   /**
    * Throws unless the queues have room. Posts up to the size that the attempt frees always pass, so that actors cannot
    * deadlock. A full inbox never fails the attempt. A full mailbox does, unless its sender can be paused instead.
+   * Returns the full inbox or mailbox that the attempt adds to, if any.
    */
-  reserve(ledger: Ledger, poster: Poster): void {
+  check(ledger: LedgerView, poster: Poster): string | undefined {
     const { freedBytes } = poster;
     const size = freedBytes > 0 ? "small" : "large";
-    this.fullPart = undefined;
+    let fullPart: string | undefined;
     let excess = -freedBytes;
     for (const post of this.#staged) {
       excess += weightOf(post.event.length);
       if (excess > 0) ledger.checkPosts(post.protocol, post.event.length, excess, size);
       const part = ledger.fullPartFor(post);
-      if (part && !this.fullPart?.startsWith(MAILBOX)) this.fullPart = part;
+      if (part && !fullPart?.startsWith(MAILBOX)) fullPart = part;
     }
-    const part = this.fullPart;
-    if (part?.startsWith(MAILBOX) && !poster.canPauseFor(part.slice(MAILBOX.length))) ledger.checkActorPart(part);
+    if (fullPart?.startsWith(MAILBOX) && !poster.canPauseFor(fullPart.slice(MAILBOX.length)))
+      ledger.checkActorPart(fullPart);
+    return fullPart;
   }
 
   /** Returns the size of what it keeps. */

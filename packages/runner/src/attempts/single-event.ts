@@ -1,10 +1,9 @@
 import type { App, Attempts, Frame } from "@halfsync/app";
 import type { Log } from "@halfsync/host";
 import { type MessagesBuilder, NO_BYTES, type RunReport, type Segment, type Trace } from "@halfsync/wire";
-import { ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
-import { fullError } from "../shares/ledger.ts";
+import { FOR_PARKED_STORE, ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
 import { type Attempt, EventFrame } from "./attempt.ts";
-import type { CommitDraft, EventHandler } from "./event-handler.ts";
+import type { CommitDraft, EventHandler, Wait } from "./event-handler.ts";
 import type { ThreadTools } from "./thread-tools.ts";
 
 interface EventFacts {
@@ -23,7 +22,7 @@ export interface ParkedForm extends Pick<ParkedFacts, "connection" | "actor" | "
 }
 
 /** A run of one event that is no connection's: a completion, a task, or one of an actor's own. */
-export abstract class SingleEvent implements EventHandler {
+export abstract class SingleEvent<Plan> implements EventHandler<Plan> {
   readonly id: string;
   readonly protocolName: string;
   readonly app: App;
@@ -56,8 +55,9 @@ export abstract class SingleEvent implements EventHandler {
   abstract readonly policy: Attempts;
   abstract readonly callbackName: string;
   abstract invoke(attempt: Attempt): unknown;
-  abstract succeed(attempt: Attempt, result: unknown): void;
-  abstract undo(): boolean;
+  abstract prepare(attempt: Attempt, result: unknown): Plan;
+  abstract apply(plan: Plan): void;
+  abstract undo(): "failed";
   abstract report(draft: CommitDraft): RunReport<MessagesBuilder>;
   /** The size of the effects that are not yet reported. */
   protected abstract get outputBytes(): number;
@@ -82,17 +82,17 @@ export abstract class SingleEvent implements EventHandler {
     return this.outputBytes + (this.parked?.bytes ?? 0);
   }
 
-  skip(): boolean {
-    return false;
+  skip(): "skipped" | "needed" {
+    return "needed";
   }
 
   frame(attempt: Attempt): Frame {
     return new EventFrame(this, this.#kind, this.receivedAt, attempt);
   }
 
-  giveUp(attempt: Attempt, error: Error): void {
+  giveUp(attempt: Attempt, error: Error): Wait | undefined {
     const { ledger, clock } = this.tools;
-    if (!this.isReplay && !ledger.fitsParked(this.parkedUnder, false, clock.monotonic())) throw fullError("parked");
+    if (!this.isReplay && !ledger.fitsParked(this.parkedUnder, false, clock.monotonic())) return FOR_PARKED_STORE;
     const { id, attempt: attempts, receivedAt } = this.frame(attempt);
     const { payload, session, ...owner } = this.parkedForm();
     const who = { protocol: this.protocolName, ...owner, remoteAddress: "", user: "" };
@@ -100,5 +100,6 @@ export abstract class SingleEvent implements EventHandler {
     this.parked = new ParkedBuffer();
     ledger.add("parked", this.parkedUnder, this.parked.add(facts, payload, session, error));
     this.onParked(id, error);
+    return undefined;
   }
 }

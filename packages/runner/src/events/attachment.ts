@@ -54,7 +54,7 @@ export class ActorTie {
   }
 
   /** Adds the attach event if that is due. The close of a lost gateway has no number, and comes without. */
-  prepare(run: Run): Run {
+  withDueAttach(run: Run): Run {
     const { pending } = this;
     return pending && run.first > 0 && run.segments[0]?.kind !== "attach" ? withAttachEvent(run, pending.at) : run;
   }

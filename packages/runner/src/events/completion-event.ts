@@ -12,7 +12,7 @@ import { recipients } from "../conn/recipients.ts";
 const AS_POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
 
 /** One completion. Each is a run of its own, so that a completion which waits to be retried holds up no other. */
-export class CompletionEvent extends SingleEvent {
+export class CompletionEvent extends SingleEvent<void> {
   readonly callbackName = "onCompletion";
   /** The connection that sent the message, if one did. */
   readonly connectionId: string | undefined;
@@ -41,9 +41,9 @@ export class CompletionEvent extends SingleEvent {
     return "";
   }
 
-  override skip(): boolean {
+  override skip(): "skipped" | "needed" {
     this.isFinished = !this.app.onCompletion;
-    return this.isFinished;
+    return this.isFinished ? "skipped" : "needed";
   }
 
   invoke(attempt: Attempt): unknown {
@@ -54,16 +54,19 @@ export class CompletionEvent extends SingleEvent {
     return this.app.onCompletion?.(completion, server, this.frame(attempt));
   }
 
-  succeed(): void {
+  prepare(): void {
     // A completion frees room in its share, so it may use the part that is kept for small additions.
-    this.effects.reserve(this.tools.ledger, "small", AS_POSTER);
+    this.effects.check(this.tools.ledger, "small", AS_POSTER);
+  }
+
+  apply(): void {
     this.effects.keep(this.tools.ledger);
     this.isFinished = true;
   }
 
-  undo(): boolean {
+  undo(): "failed" {
     this.effects.discard();
-    return false;
+    return "failed";
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {

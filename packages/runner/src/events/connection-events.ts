@@ -1,4 +1,5 @@
 import type { Frame, Mode, Protocol, UpgradeVerdict } from "@halfsync/app";
+import { actorFullError } from "@halfsync/broker";
 import {
   type EventKind,
   type MessagesBuilder,
@@ -11,18 +12,19 @@ import {
   traceOfSegment,
 } from "@halfsync/wire";
 import type { Attempt } from "../attempts/attempt.ts";
-import type { CommitDraft, EventHandler } from "../attempts/event-handler.ts";
+import type { CommitDraft, EventHandler, Wait } from "../attempts/event-handler.ts";
 import { AttemptConn } from "../conn/conn.ts";
 import { codeOf, logFailure } from "../recovery/failure.ts";
 import { initialState } from "../state/defaults.ts";
 import { opsToMove } from "./attachment.ts";
 import type { Bulk } from "./bulk.ts";
 import { ConnectionParking } from "./connection-parking.ts";
-import { callLifecycle, lifecycleName, verdictOf } from "./lifecycle.ts";
+import { callLifecycle, lifecycleName } from "./lifecycle.ts";
 import { OpenConnection } from "./open-connection.ts";
+import { type GivenUp, type Plan, planFor } from "./plan.ts";
 
 /** A connection's events: which callback each one calls, and what its success or failure does to the connection. */
-export class ConnectionEvents extends OpenConnection implements EventHandler {
+export class ConnectionEvents extends OpenConnection implements EventHandler<Plan> {
   /** The error that the current event was given up for, while `onError` deals with it. */
   #failure: Error | undefined;
   #parking: ConnectionParking | undefined;
@@ -64,28 +66,26 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     return this.session.unreportedBytes > 0 && this.position.kind === "close";
   }
 
-  skip(): boolean {
+  skip(): "skipped" | "needed" | Wait {
     const { replay } = this.batch;
     const position = this.position;
     const { attachment, waitsFor, tasks } = this.session.fields;
     if (attachment && !this.tie && !replay) {
       // The reaper queues every final run as if its connection were not attached.
       this.moved = this.rest;
-      return true;
+      return "skipped";
     }
     const taskEnd =
       tasks && position.kind === "close" && !replay && this.getTasks().stopNext(position.cursor.segment.at);
     if (taskEnd) position.insert(taskEnd);
     const { kind } = position;
     const phase = replay ? (replay.hasFailed ? "failed" : "open") : this.session.fields.phase;
-    if (replay ? phase === "open" : this.#needsCallback(kind, phase)) {
-      if (waitsFor && kind === "frame" && !replay) this.#waitFor(waitsFor);
-      return false;
-    }
-    const isParked = phase === "failed" && (kind === "frame" || replay);
-    if (!isParked && kind === "frame") this.discarded++;
-    this.moveOn(isParked ? this.#getParking().parkBehind() : 1);
-    return true;
+    if (replay ? phase === "open" : this.#needsCallback(kind, phase))
+      return waitsFor && kind === "frame" && !replay ? this.#waitFor(waitsFor) : "needed";
+    if (phase === "failed" && (kind === "frame" || replay)) return this.#getParking().parkBehind() ?? "skipped";
+    if (kind === "frame") this.discarded++;
+    this.moveOn(1);
+    return "skipped";
   }
 
   invoke(attempt: Attempt): unknown {
@@ -106,22 +106,18 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     return mode.onFrames?.(conn, ...this.#gather(this.position.bulk, mode, attempt));
   }
 
-  succeed(attempt: Attempt, result: unknown): void {
-    const { session, effects } = this;
-    const failure = this.#failure;
-    const { kind } = this.position.cursor.segment;
-    const verdict = kind === "upgrade" ? verdictOf(result) : undefined;
+  prepare(attempt: Attempt, result: unknown): Plan {
+    return planFor(this, attempt, result, this.#failure);
+  }
+
+  apply({ actorGrowth, sessionGrowth, waitsFor, verdict, givenUp }: Plan, attempt: Attempt): void {
     if (verdict && "status" in verdict) return this.#refuseUpgrade(verdict);
-    // A frame is parked with the state that it was given, not with what `onError` makes of it.
-    const before = failure && session.encode();
-    const isParked = failure && result !== "drop" && this.#getParking().hasRoomFor(failure);
-    effects.reserve(this.batch.ledger, this.batch.isBacklog ? "large" : "small", this);
-    if (attempt.tasks) this.getTasks().reserve(attempt.tasks);
-    this.tie?.actor.check();
-    if (this.isReplay || kind === "close") session.discardState();
-    else session.keepState(kind !== "upgrade");
-    this.tie?.actor.keep();
-    if (effects.fullPart) session.update({ waitsFor: effects.fullPart });
+    const { session, effects } = this;
+    const { kind } = this.position;
+    this.tie?.actor.keep(actorGrowth);
+    if (this.keepsState) session.keepState(sessionGrowth);
+    else session.discardState();
+    if (waitsFor) session.update({ waitsFor });
     if (attempt.attachment) session.update({ attachment: attempt.attachment });
     if (verdict) effects.append({ op: "upgrade", verdict });
     if (kind === "open") session.update({ phase: "open" });
@@ -130,23 +126,13 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     if (attempt.tasks) this.getTasks().keep(attempt.tasks, this.batch.clock.now());
     if (kind === "gap" && !this.isReplay) effects.append({ op: "endGap" });
     if (attempt.nextMode !== undefined) this.#switchMode(attempt.nextMode);
-    // Without it, a request that failed would look like one that needed no answer.
-    if (failure && TRANSPORTS[session.fields.transport].answersOnce) effects.append({ op: "giveUp" });
-
     const covered = this.position.bulk?.succeed() ?? 1;
-    if (!failure) {
-      if (kind === "frame") this.#handled += covered;
-    } else if (result === "drop") {
-      this.discarded++;
-    } else {
-      this.#getParking().parkOrRefuse(attempt, failure, isParked === true, before);
-      if (result !== "continue" || !isParked) this.#getParking().closeAsFailed(failure);
-    }
-    this.#failure = undefined;
+    if (givenUp) this.#afterOnError(givenUp, attempt);
+    else if (kind === "frame") this.#handled += covered;
     this.moveOn(covered);
   }
 
-  undo(attempt: Attempt, error: Error): boolean {
+  undo(attempt: Attempt, error: Error): "settled" | "failed" | Wait {
     this.effects.discard();
     this.session.discardState();
     this.tie?.actor.discard();
@@ -155,21 +141,20 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     this.#failure = undefined;
     if (failure) {
       // The frame waits for room, and then begins again with its own callback.
-      if (codeOf(error) === "HS_FULL") throw error;
+      if (codeOf(error) === "HS_FULL") return { reason: error.message };
       log("onError failed, so the frame is parked");
-      this.#getParking().parkAndClose(attempt, failure);
-    } else if (this.position.kind === "upgrade") {
-      log("onUpgrade failed, so the client is refused");
-      this.#refuseUpgrade({ status: 500 });
-    } else {
-      return this.position.bulk?.halve() ?? false;
+      return this.#getParking().parkAndClose(attempt, failure) ?? "settled";
     }
-    return true;
+    if (this.position.kind !== "upgrade") return this.position.bulk?.halve() ? "settled" : "failed";
+    log("onUpgrade failed, so the client is refused");
+    this.#refuseUpgrade({ status: 500 });
+    return "settled";
   }
 
-  giveUp(attempt: Attempt, error: Error): void {
-    if (this.position.kind === "frame" && this.protocol.onError) this.#failure = error;
-    else this.#getParking().giveUp(attempt, error);
+  giveUp(attempt: Attempt, error: Error): Wait | undefined {
+    if (this.position.kind !== "frame" || !this.protocol.onError) return this.#getParking().giveUp(attempt, error);
+    this.#failure = error;
+    return undefined;
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {
@@ -217,6 +202,16 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     }
   }
 
+  #afterOnError(givenUp: GivenUp, attempt: Attempt): void {
+    this.#failure = undefined;
+    // Without it, a request that failed would look like one that needed no answer.
+    if (TRANSPORTS[this.session.fields.transport].answersOnce) this.effects.append({ op: "giveUp" });
+    if (givenUp.fate === "drop") return void this.discarded++;
+    const { fate, error, session, closesConnection } = givenUp;
+    this.#getParking().parkOrRefuse(fate, attempt, error, session);
+    if (closesConnection) this.#getParking().closeAsFailed(error);
+  }
+
   #switchMode(mode: string): void {
     if (mode === this.session.fields.mode || this.isReplay) return;
     this.session.update({ mode });
@@ -237,9 +232,11 @@ export class ConnectionEvents extends OpenConnection implements EventHandler {
     return this.#parking;
   }
 
-  /** Throws `HS_FULL`, which makes the frame wait, while what the connection has posted to is full. */
-  #waitFor(part: string): void {
-    if (!this.hasEnded && !this.tie?.actor.isLeaving(this.id)) this.batch.ledger.checkActorPart(part);
+  /** A frame waits while what the connection has posted to is full, unless it holds up a close. */
+  #waitFor(part: string): "needed" | Wait {
+    const holdsUpClose = this.hasEnded || this.tie?.actor.isLeaving(this.id);
+    if (!holdsUpClose && this.batch.ledger.isActorPartFull(part)) return { reason: actorFullError(part).message };
     this.session.update({ waitsFor: "" });
+    return "needed";
   }
 }

@@ -1,12 +1,13 @@
 import type { Frame } from "@halfsync/app";
 import { HalfsyncError } from "@halfsync/errors";
+import type { Clock } from "@halfsync/host/clock";
 import { FIRST_WINDOW, TRANSPORTS } from "@halfsync/wire";
 import { INBOX_BYTES } from "@halfsync/wire/limits";
 import { Attempt } from "../attempts/attempt.ts";
-import type { CommitDraft } from "../attempts/event-handler.ts";
+import type { CommitDraft, Wait } from "../attempts/event-handler.ts";
 import { codeOf } from "../recovery/failure.ts";
-import { ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
-import { fullError } from "../shares/ledger.ts";
+import { FOR_PARKED_STORE, ParkedBuffer, type ParkedFacts } from "../recovery/parking.ts";
+import type { LedgerView } from "../shares/ledger.ts";
 import type { OpenConnection } from "./open-connection.ts";
 
 const BEHIND = new HalfsyncError("HS_BEHIND_FAILURE", "An earlier event of this connection failed.");
@@ -14,10 +15,26 @@ BEHIND.stack = undefined;
 
 const isUndecodable = (error: Error) => codeOf(error) === "HS_BAD_FRAME";
 
-/**
- * Parks a connection's events that are given up, and closes it. While the parked store is full they wait, unless they
- * follow undecodable input.
- */
+/** What decides whether a connection's event can be parked. */
+export interface Parker {
+  readonly protocolName: string;
+  readonly isReplay: boolean;
+  readonly batch: { readonly ledger: LedgerView; readonly clock: Clock };
+}
+
+/** While the parked store is full an event waits, unless it is or follows undecodable input, which is refused. */
+function placeFor({ protocolName, isReplay, batch }: Parker, mayRefuse: boolean, isBehindFailure: boolean) {
+  // A replay only puts back what was taken out.
+  if (isReplay || batch.ledger.fitsParked(protocolName, isBehindFailure && !mayRefuse, batch.clock.monotonic()))
+    return "park";
+  return mayRefuse ? "refuse" : "wait";
+}
+
+export function placeForFailed(connection: Parker, error: Error): "park" | "refuse" | "wait" {
+  return placeFor(connection, isUndecodable(error), false);
+}
+
+/** Parks a connection's events that are given up, and closes it. */
 export class ConnectionParking {
   readonly #connection: OpenConnection;
   readonly #parked = new ParkedBuffer();
@@ -32,41 +49,39 @@ export class ConnectionParking {
     return this.#parked.bytes;
   }
 
-  /** True if there is room for an event that failed so. Without room it is false if that may be refused, or else throws. */
-  hasRoomFor(error: Error): boolean {
-    return this.#hasRoom(isUndecodable(error), false);
-  }
-
   /** Gives up the current event, which no `onError` gets, and moves past it. */
-  giveUp(attempt: Attempt, error: Error): void {
+  giveUp(attempt: Attempt, error: Error): Wait | undefined {
     const { canPause } = TRANSPORTS[this.#connection.session.fields.transport];
-    if (isUndecodable(error) && !canPause) this.#dropUndecodable();
-    else this.parkAndClose(attempt, error);
+    return isUndecodable(error) && !canPause ? void this.#dropUndecodable() : this.parkAndClose(attempt, error);
   }
 
   /** Parks the current event, and moves past it. */
-  parkAndClose(attempt: Attempt, error: Error): void {
-    this.parkOrRefuse(attempt, error, this.hasRoomFor(error));
+  parkAndClose(attempt: Attempt, error: Error): Wait | undefined {
+    const place = placeForFailed(this.#connection, error);
+    if (place === "wait") return FOR_PARKED_STORE;
+    this.parkOrRefuse(place, attempt, error, this.#connection.session.encode());
     this.closeAsFailed(error);
-    this.#connection.moveOn(1);
+    return void this.#connection.moveOn(1);
   }
 
-  parkOrRefuse(attempt: Attempt, error: Error, hasRoom: boolean, session = this.#connection.session.encode()): void {
-    if (hasRoom) this.#park(this.#connection.frame(attempt), session, error);
+  parkOrRefuse(place: "park" | "refuse", attempt: Attempt, error: Error, session: Buffer): void {
+    if (place === "park") this.#park(this.#connection.frame(attempt), session, error);
     else this.#refuse(this.#connection.position.cursor.payload.length);
   }
 
-  /** Parks or refuses what comes next behind a failure. Returns how many events that was. */
-  parkBehind(): number {
+  /** Parks or refuses what comes next behind a failure, and moves past it. */
+  parkBehind(): Wait | undefined {
     const { session, position } = this.#connection;
+    const place = placeFor(this.#connection, session.fields.isUndecodable === true, true);
+    if (place === "wait") return FOR_PARKED_STORE;
     const frame = this.#connection.frame(new Attempt(0));
     const { cursor } = position;
     const { count, bytes } = cursor.framesAhead();
-    if (!this.#hasRoom(session.fields.isUndecodable === true, true)) this.#refuse(bytes);
+    if (place === "refuse") this.#refuse(bytes);
     else if (count <= 1) this.#park(frame, session.encode(), BEHIND);
     else this.#count(this.#parked.addTail(this.#factsOf(frame), cursor.rest, count, session.encode(), BEHIND));
     this.#hasTail = true;
-    return Math.max(1, count);
+    return void this.#connection.moveOn(Math.max(1, count));
   }
 
   /** Order cannot be kept past a frame that was not handled, so the connection ends. */
@@ -89,15 +104,6 @@ export class ConnectionParking {
     this.#parked.addTo(draft);
     draft.mayOverdraw ||= this.#hasTail;
     draft.counts.refusedBytes += this.#refusedBytes;
-  }
-
-  #hasRoom(mayRefuse: boolean, isBehindFailure: boolean): boolean {
-    const { protocolName, isReplay, batch } = this.#connection;
-    // A replay only puts back what was taken out.
-    const mayOverdraw = isBehindFailure && !mayRefuse;
-    if (isReplay || batch.ledger.fitsParked(protocolName, mayOverdraw, batch.clock.monotonic())) return true;
-    if (mayRefuse) return false;
-    throw fullError("parked");
   }
 
   #park(frame: Frame, session: Buffer, error: Error): void {

@@ -11,13 +11,23 @@ import {
 import { JOB_BYTES } from "@halfsync/wire/limits";
 import type { TaskRequest } from "../attempts/attempt.ts";
 import type { EffectBuffer } from "../attempts/effect-buffer.ts";
-import type { Ledger } from "../shares/ledger.ts";
+import type { Ledger, LedgerView } from "../shares/ledger.ts";
 import type { OpenSession } from "../state/session.ts";
 
 interface TaskOwner {
   readonly id: string;
   readonly session: OpenSession;
   readonly effects: EffectBuffer;
+}
+
+/** Throws unless the queues have room for the tasks to start. */
+export function checkTasks(ledger: LedgerView, protocol: string, requests: readonly TaskRequest[]): void {
+  let total = 0;
+  for (const { input } of requests) {
+    if (!input) continue;
+    total += JOB_BYTES + input.length;
+    ledger.checkPosts(protocol, input.length, total, "large");
+  }
 }
 
 /**
@@ -38,16 +48,6 @@ export class ConnectionTasks {
     this.#header = header;
     this.#number = number;
     this.#ledger = ledger;
-  }
-
-  /** Throws unless the queues have room for the tasks to start. */
-  reserve(requests: TaskRequest[]): void {
-    let total = 0;
-    for (const { input } of requests) {
-      if (!input) continue;
-      total += JOB_BYTES + input.length;
-      this.#ledger.checkPosts(this.#header.protocol, input.length, total, "large");
-    }
   }
 
   keep(requests: TaskRequest[], at: number): void {

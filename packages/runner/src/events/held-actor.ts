@@ -12,9 +12,9 @@ export interface HeldActor {
   beginAttempt(): void;
   /** `listing` adds or leaves out the connection whose `onAttach` or `onClose` this is. */
   view(sender: Sender, attempt: Attempt, listing?: Listing): Actor;
-  /** Throws if what the attempt asked of the actor cannot be stored. It keeps nothing. */
-  check(): void;
-  keep(): void;
+  /** Throws if what the attempt asked of the actor cannot be stored. It keeps nothing, and returns its `growth`. */
+  check(): number;
+  keep(growth: number): void;
   discard(): void;
   /** The connection has had its `onAttach`. Returns whether messages to the actor should reach it. */
   onJoined(connection: string): boolean;

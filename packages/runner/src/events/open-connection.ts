@@ -30,6 +30,7 @@ export class OpenConnection implements ConnSource, Poster {
   readonly session: OpenSession;
   readonly effects: EffectBuffer;
   readonly position: Position;
+  readonly tie: ActorTie | undefined;
   readonly note: RunNote | undefined;
   readonly isReplay: boolean;
   readonly freedBytes = 0;
@@ -38,7 +39,6 @@ export class OpenConnection implements ConnSource, Poster {
   /** Frames that were discarded since the last report. */
   discarded = 0;
   protected readonly number: number;
-  protected readonly tie: ActorTie | undefined;
   /** What is left of a run that goes on in its actor's inbox. */
   protected moved: Run | undefined;
   /** Made when first needed. */
@@ -64,7 +64,7 @@ export class OpenConnection implements ConnSource, Poster {
     );
     this.tie = batch.actor && session.fields.attachment && new ActorTie(this, batch.actor);
     const reading = { protocol, session, isFinal, mostAtOnce: batch.isolatesCrashes ? 1 : Infinity };
-    this.position = new Position(reading, this.tie?.prepare(run) ?? run, checkpoint);
+    this.position = new Position(reading, this.tie?.withDueAttach(run) ?? run, checkpoint);
   }
 
   get reached(): number {
@@ -81,6 +81,11 @@ export class OpenConnection implements ConnSource, Poster {
 
   get isFinished(): boolean {
     return this.position.isAtEnd || this.moved !== undefined;
+  }
+
+  /** A replay is outside the order, and nothing reads the state after a close. */
+  get keepsState(): boolean {
+    return !this.isReplay && this.position.kind !== "close";
   }
 
   get isClosing(): boolean {

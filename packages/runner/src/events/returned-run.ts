@@ -24,7 +24,8 @@ export class ReturnedRun implements EventHandler {
   isFinished = false;
   readonly frame = neverCalled;
   readonly invoke = neverCalled;
-  readonly succeed = neverCalled;
+  readonly prepare = neverCalled;
+  readonly apply = neverCalled;
   readonly undo = neverCalled;
   readonly giveUp = neverCalled;
   readonly #connection: number;
@@ -38,9 +39,9 @@ export class ReturnedRun implements EventHandler {
     this.#connection = connection;
   }
 
-  skip(): boolean {
+  skip(): "skipped" {
     this.isFinished = true;
-    return true;
+    return "skipped";
   }
 
   report(): RunReport<MessagesBuilder> {

@@ -1,17 +1,15 @@
-import { finishedField, NO_BYTES, type Retry } from "@halfsync/wire";
+import { finishedField } from "@halfsync/wire";
 import type { ActorTurn, Step, StepEnd, TurnTools } from "../actors/turn.ts";
-import type { CrashBlame } from "../recovery/crash-blame.ts";
 import type { Deferred } from "../thread-messages.ts";
 import { CommitBuilder, type TurnRun, type Work } from "./commit-builder.ts";
 import { choose } from "./commit-size.ts";
 import { type JobOwner, OpenJob } from "./open-job.ts";
-import { Stepper } from "./stepper.ts";
+import type { Stepper } from "./stepper.ts";
+import { type TurnRules, TurnStepper } from "./turn-stepper.ts";
 
 /** A turn begins no more events once its callbacks have taken this long, or its job has had the thread for that long. */
 const TURN_MS = 10;
 const JOB_MS = 50;
-/** An actor's record keeps this many characters of each error that it waits to retry. */
-const LONGEST_ERROR = 200;
 
 export interface ActorJobContents {
   queue: string;
@@ -19,8 +17,7 @@ export interface ActorJobContents {
   /** One byte for each actor that the job names: 1 once it has had its turn. */
   finished: Uint8Array;
   turns: [index: number, ActorTurn][];
-  /** Given when the job may have killed a worker. */
-  blameFor: ((run: number, crashes: number) => CrashBlame) | undefined;
+  blameFor: TurnRules["blameFor"];
 }
 
 interface OpenTurn {
@@ -39,10 +36,7 @@ interface OpenTurn {
 export class ActorJob extends OpenJob {
   readonly #contents: ActorJobContents;
   readonly #running = new Map<Stepper, OpenTurn>();
-  readonly #isOver = (stepper: Stepper) =>
-    (this.#running.get(stepper)?.spentMs ?? 0) + stepper.spentMs >= TURN_MS ||
-    this.totalMs >= JOB_MS ||
-    this.uncommittedBytes > this.owner.ledger.commitBytes;
+  readonly #rules: TurnRules;
   #ended: OpenTurn[] = [];
   #endedBytes = 0;
 
@@ -53,6 +47,7 @@ export class ActorJob extends OpenJob {
       isBacklog: contents.tools.isBacklog,
     });
     this.#contents = contents;
+    this.#rules = { tools: contents.tools, blameFor: contents.blameFor, isOver: (stepper) => this.#isOver(stepper) };
     this.countRuns(contents.turns.length);
     for (const [index, turn] of contents.turns) {
       const open = {
@@ -80,12 +75,9 @@ export class ActorJob extends OpenJob {
 
   onChanged(): void {}
 
-  onFinished(stepper: Stepper): void {
+  onFinished(stepper: TurnStepper): void {
     const open = this.#running.get(stepper) as OpenTurn;
-    const end = {
-      isOver: this.#isOver(stepper),
-      retry: stepper.stoppedBy === "retry" ? this.#retryOf(stepper) : undefined,
-    };
+    const end = { isOver: this.#isOver(stepper), retry: stepper.retry };
     if (end.retry) open.deferred.push({ runs: 1, waitMs: end.retry.waitMs });
     this.#running.delete(stepper);
     open.spentMs += stepper.spentMs;
@@ -123,19 +115,8 @@ export class ActorJob extends OpenJob {
   /** Begins the turn's next run, or notes that the turn has ended. */
   #go(open: OpenTurn, next: IteratorResult<Step, void>): Stepper | undefined {
     if (next.done) return void this.#end(open);
-    const { handler, header, retry } = next.value;
-    const { blameFor, tools } = this.#contents;
-    const index = indexOf(handler.id);
-    const stepper = new Stepper(this, handler, {
-      index,
-      first: handler.reached,
-      checkpoint: retry && { ...retry, reached: handler.reached, session: NO_BYTES, resplit: [] },
-      // The broker has said that it is due, whatever this process makes of the broker's clock.
-      delayedMs: retry ? Math.max(tools.now() - retry.at, retry.waitMs) : 0,
-      blame: blameFor?.(index, retry?.crashes ?? 0),
-      isTurnOver: this.#isOver,
-    });
-    open.runs.push({ stepper, header });
+    const stepper = new TurnStepper(this, next.value, this.#rules);
+    open.runs.push({ stepper, header: next.value.header });
     this.#running.set(stepper, open);
     return stepper;
   }
@@ -150,26 +131,8 @@ export class ActorJob extends OpenJob {
     if (this.#ended.push(open) === 1) this.owner.onChanged(this);
   }
 
-  #retryOf(stepper: Stepper): Retry {
-    const { attempts, crashes, failingMs, waitMs } = stepper.checkpoint();
-    return {
-      attempts,
-      crashes,
-      failingMs: Math.ceil(failingMs),
-      waitMs: Math.ceil(waitMs),
-      at: this.#contents.tools.now(),
-      callback: stepper.handler.callbackName,
-      error: String(stepper.lastError?.message ?? "").slice(0, LONGEST_ERROR),
-    };
+  #isOver(stepper: TurnStepper): boolean {
+    const spentMs = (this.#running.get(stepper)?.spentMs ?? 0) + stepper.spentMs;
+    return spentMs >= TURN_MS || this.totalMs >= JOB_MS || this.uncommittedBytes > this.owner.ledger.commitBytes;
   }
-}
-
-/**
- * The number by which a crash names its run. The job's next taker may load more events, which would shift a position, so
- * it is a hash (FNV-1a) of the run's id.
- */
-function indexOf(id: string): number {
-  let hash = 0x811c9dc5;
-  for (let at = 0; at < id.length; at++) hash = Math.imul(hash ^ id.charCodeAt(at), 0x01000193);
-  return hash;
 }

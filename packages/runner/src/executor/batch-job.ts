@@ -4,13 +4,14 @@ import type { EventHandler } from "../attempts/event-handler.ts";
 import { CommitBuilder, type Work } from "./commit-builder.ts";
 import { choose } from "./commit-size.ts";
 import { type JobOwner, OpenJob } from "./open-job.ts";
-import { Stepper, type StepperOptions } from "./stepper.ts";
+import type { Stepper, StepperJob, StepperOptions } from "./stepper.ts";
 
 /** A job as it was taken. */
 export interface JobContents {
   queue: string;
   header: BatchHeader;
   runs: [EventHandler, StepperOptions][];
+  stepperFor(job: StepperJob, handler: EventHandler, options: StepperOptions): Stepper;
   /** One byte for each run: 1 once it is finished. */
   finished: Uint8Array;
   /** The runs belong to one connection, and so go one after another. */
@@ -34,7 +35,7 @@ export class BatchJob extends OpenJob {
   constructor(owner: JobOwner, id: number, contents: JobContents) {
     super(owner, id, { queue: contents.queue, protocol: contents.header.protocol, isBacklog: contents.isBacklog });
     this.#contents = contents;
-    for (const [handler, options] of contents.runs) this.#unfinished.add(new Stepper(this, handler, options));
+    for (const [handler, options] of contents.runs) this.#unfinished.add(contents.stepperFor(this, handler, options));
     this.countRuns(contents.runs.length);
   }
 

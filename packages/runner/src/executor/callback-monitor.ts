@@ -1,7 +1,12 @@
 import { performance } from "node:perf_hooks";
 import type { Frame } from "@halfsync/app";
+import type { Log } from "@halfsync/host";
 import type { Buckets } from "@halfsync/host/buckets";
-import { contextOf, type FailureReporter, type RunAtEvent } from "../monitoring/failure-reporter.ts";
+import type { Clock } from "@halfsync/host/clock";
+import type { Attempt } from "../attempts/attempt.ts";
+import type { EventHandler } from "../attempts/event-handler.ts";
+import { AttemptSpan, isTracing } from "../monitoring/attempt-span.ts";
+import { contextOf, type FailureReporter } from "../monitoring/failure-reporter.ts";
 import type { Probe } from "../probe.ts";
 import { SuspectTracker } from "../recovery/suspect-tracker.ts";
 import type { FromCallbacks } from "../thread-messages.ts";
@@ -13,14 +18,26 @@ export interface AttemptObserver {
   onFailure(protocol: string, frame: Frame, error: Error): void;
 }
 
-/** Times a thread's callbacks, and shows the supervisor which one is running. */
+/** A run at its current event. */
+export interface WatchedRun {
+  readonly job: { readonly id: number; readonly clock: Clock; readonly log: Log };
+  readonly index: number;
+  readonly handler: EventHandler;
+  readonly eventName: string;
+  /** Counted from the run's first event. */
+  readonly eventOffset: number;
+  /** Its job may have killed a worker. */
+  readonly isSuspect: boolean;
+}
+
+/** Watches a thread's callbacks: it times and traces them, reports failures, and shows the supervisor which one is running. */
 export class CallbackMonitor {
   /** `performance.now()`, as last read. One callback's end is the next one's start, so each costs one reading. */
   time = 0;
   readonly probe: Probe;
-  readonly observer: AttemptObserver | undefined;
   readonly failures: FailureReporter;
-  readonly suspects = new SuspectTracker();
+  readonly #observer: AttemptObserver | undefined;
+  readonly #suspects = new SuspectTracker();
   readonly #durations: Buckets;
   readonly #post: (message: FromCallbacks) => void;
 
@@ -35,43 +52,88 @@ export class CallbackMonitor {
     this.#durations = durations;
     this.#post = post;
     this.failures = failures;
-    this.observer = observer;
+    this.#observer = observer;
   }
 
-  /** Calls back as a suspect: whenever the attempt holds the thread, the broker has that on record. */
-  callAsSuspect<T>(job: number, event: string, attempt: { isSealed: boolean }, show: () => void, callback: () => T): T {
+  /** Shows the supervisor that the run's current event has the thread. */
+  show({ job, index, eventOffset }: WatchedRun, attempt: number): void {
+    this.probe.enter(job.id, index, eventOffset, attempt);
+  }
+
+  /** Begins an attempt. Either `end` or `onAbandoned` must follow. */
+  invoke(run: WatchedRun, attempt: Attempt): unknown {
+    this.show(run, attempt.number);
+    return run.isSuspect ? this.#invokeAsSuspect(run, attempt) : invokeInSpan(run, attempt);
+  }
+
+  onAwait({ handler }: WatchedRun, attempt: Attempt): void {
+    this.#leave();
+    this.#observer?.onAwait(handler.protocolName, handler.frame(attempt), attempt);
+  }
+
+  /** The callback has ended. Returns how long it took. */
+  end(run: WatchedRun, startedAt: number): number {
+    this.#leave();
+    if (run.isSuspect) this.#suspects.end();
+    this.#durations.observe(this.time - startedAt);
+    return this.time - startedAt;
+  }
+
+  onAbandoned(run: WatchedRun, { span }: Attempt): void {
+    if (run.isSuspect) this.#suspects.end();
+    span?.abandon();
+  }
+
+  onSuccess({ span }: Attempt): void {
+    span?.end();
+  }
+
+  onFailure({ handler }: WatchedRun, { span }: Attempt, frame: Frame, error: Error): void {
+    const report = () => {
+      this.#observer?.onFailure(handler.protocolName, frame, error);
+      this.failures.reportAttempt(handler, frame, error);
+    };
+    // An error tracker that `onFailure` calls finds the span that failed.
+    if (span) span.run(report);
+    else report();
+    span?.fail(error);
+  }
+
+  /** An attempt that ended another thread is about to be failed. Its own span died with that thread. */
+  onCrashFound({ handler, job }: WatchedRun, attempt: Attempt): void {
+    if (isTracing()) attempt.span = new AttemptSpan(handler, handler.frame(attempt), job, true);
+  }
+
+  /** The event is about to run again, and may end this thread too, so `onFailure` hears of the last death first. */
+  onUncountedCrash({ handler }: WatchedRun, attempt: Attempt, error: Error): void {
+    void this.failures.report(error, contextOf(handler, handler.frame(attempt)));
+    this.time = performance.now();
+  }
+
+  /** Whenever a suspect's attempt holds the thread, the broker has that on record. */
+  #invokeAsSuspect(run: WatchedRun, attempt: Attempt): unknown {
+    const [job, event] = [run.job.id, run.eventName];
     const onEnter = () => {
-      show();
+      this.show(run, attempt.number);
       this.probe.awaitRecord(() => this.#post({ type: "suspect", job, event }));
     };
     const onLeave = () => {
       this.probe.leave();
       this.#post({ type: "suspect", job, event: undefined });
     };
-    return this.suspects.call({ attempt, onEnter, onLeave }, callback);
+    return this.#suspects.call({ attempt, onEnter, onLeave }, () => invokeInSpan(run, attempt));
   }
 
   /** A callback has returned, or awaits. */
-  leave(): void {
+  #leave(): void {
     this.probe.leave();
     this.time = performance.now();
   }
+}
 
-  onFailure(run: RunAtEvent, frame: Frame, error: Error): void {
-    this.observer?.onFailure(run.protocolName, frame, error);
-    this.failures.reportAttempt(run, frame, error);
-  }
-
-  /** The event is about to run again, and may end this thread too, so `onFailure` hears of the last death first. */
-  onUncountedCrash(run: RunAtEvent, frame: Frame, error: Error): void {
-    void this.failures.report(error, contextOf(run, frame));
-    this.time = performance.now();
-  }
-
-  /** An attempt has ended. Returns how long it took. */
-  end(startedAt: number): number {
-    this.leave();
-    this.#durations.observe(this.time - startedAt);
-    return this.time - startedAt;
-  }
+/** It holds no closure, so that without an SDK it allocates nothing. */
+function invokeInSpan({ handler, job }: WatchedRun, attempt: Attempt): unknown {
+  if (!isTracing() || !handler.isTraced) return handler.invoke(attempt);
+  attempt.span = new AttemptSpan(handler, handler.frame(attempt), job);
+  return attempt.span.run(handler.invoke.bind(handler, attempt));
 }

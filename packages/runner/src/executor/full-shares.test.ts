@@ -111,3 +111,20 @@ test("a user's entries in the directory count as state", async (t) => {
   const bytes = await growthAfter((conn) => conn.bind(name));
   assert.ok(bytes > 3 * name.length && bytes < 3.5 * name.length, `${bytes} bytes`);
 });
+
+test("a wait for room is no failure, and a failure of onError for lack of room is a wait", async (t) => {
+  const failures = [];
+  const observer = { onFailure: (_protocol, _frame, error) => failures.push(error.message) };
+  // Such as a client of another copy of halfsync throws.
+  const onError = () => {
+    throw Object.assign(new Error("the inbox is full"), { code: "HS_FULL" });
+  };
+  for (const [protocol, usage, expected] of [
+    [failing, usageWithFull("parked"), ["cannot handle it"]],
+    [{ ...failing, onError }, emptyUsage(), ["cannot handle it", "the inbox is full"]],
+  ]) {
+    const rig = new ExecutorRig(t, protocol, observer);
+    const commit = await rig.run(jobOf(["bad"]), usage);
+    assert.deepEqual([rig.crashes, rig.parked, commit.deferral.delayMs, failures.splice(0)], [[], [], 2000, expected]);
+  }
+});

@@ -140,7 +140,7 @@ export abstract class OpenJob implements StepperJob {
     this.isDropped = true;
     this.countUncommitted(-this.uncommittedBytes);
     this.countRuns(-this.#runs);
-    for (const stepper of this.steppers) stepper.interrupt();
+    for (const stepper of this.steppers) stepper.onDropped();
     this.#wakeWaiters();
   }
 

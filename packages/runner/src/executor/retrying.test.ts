@@ -98,3 +98,16 @@ test("a job whose runs all fail is deferred, even if the first is due again befo
   const { deferral } = await rig.run(jobOf(["a"], ["b"], ["c"]));
   assert.ok(deferral && attempts < 10, `${attempts} attempts`);
 });
+
+test("a run that backs off when its job is dropped is not tried again, and no longer counts as waiting", async (t) => {
+  let attempts = 0;
+  const rig = new ExecutorRig(t, {
+    retry: () => 1000,
+    onFrame: (_conn, line) => (line === "hang" ? new Promise(() => {}) : assert.fail(`attempt ${++attempts}`)),
+  });
+  await rig.run(jobOf(["flaky"], ["hang"]));
+  assert.equal(rig.executor.monitor.probe.backingOff, 1);
+  rig.executor.receive({ type: "drop", job: 1 });
+  await rig.advance(MINUTE);
+  assert.deepEqual([attempts, rig.executor.monitor.probe.backingOff], [1, 0]);
+});

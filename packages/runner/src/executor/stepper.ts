@@ -2,23 +2,40 @@ import { currentConnection, DEFAULTS } from "@halfsync/app";
 import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import type { Clock } from "@halfsync/host/clock";
-import type { Mutex } from "@halfsync/host/mutex";
 import type { Checkpoint, MessagesBuilder, RunReport } from "@halfsync/wire";
 import { Attempt } from "../attempts/attempt.ts";
-import type { CommitDraft, EventHandler } from "../attempts/event-handler.ts";
-import { AttemptSpan, isTracing } from "../monitoring/attempt-span.ts";
+import type { CommitDraft, EventHandler, Wait } from "../attempts/event-handler.ts";
 import { ownerFields } from "../monitoring/owner-fields.ts";
 import type { CrashBlame } from "../recovery/crash-blame.ts";
 import { logFailure, timeoutError } from "../recovery/failure.ts";
 import { Retries } from "../recovery/retries.ts";
-import type { CallbackMonitor } from "./callback-monitor.ts";
+import type { CallbackMonitor, WatchedRun } from "./callback-monitor.ts";
 
-/** How long an event that must be parked waits, before the parked store is looked at again. */
-const FULL_RETRY_MS = 2000;
-const HEALTHY_MS = 60_000;
+/** How long an event waits for room before it looks again. */
+const WAIT_MS = 2000;
 
 /** A step returns a promise if the run must wait for it. Callbacks that do not await cost none. */
-type Step = Promise<void> | undefined;
+export type Pause = Promise<void> | undefined;
+
+/** A pause that a timer would end. */
+interface TimedPause {
+  cancelTimer(): void;
+  resume(): void;
+}
+
+type State =
+  /** It has the thread, or waits for that, for a commit or for a mutex. */
+  | { is: "stepping" }
+  /** Its callback has returned a promise, and the timer is the timeout. */
+  | ({ is: "awaiting"; attempt: Attempt } & TimedPause)
+  /** The timer is its retry. If it `mayLeave`, its job may be deferred meanwhile, and go to another worker. */
+  | ({ is: "backingOff"; mayLeave: boolean } & TimedPause)
+  /** It goes no further on this thread, though it is not finished. */
+  | { is: "stopped" };
+
+const STEPPING: State = { is: "stepping" };
+const STOPPED: State = { is: "stopped" };
+const NO_TIMER = () => {};
 
 /** What a stepper needs of the job that holds its run. */
 export interface StepperJob {
@@ -47,7 +64,7 @@ export interface StepperJob {
   countWork(units: number, busyMs: number, hasAwaited: boolean): void;
 }
 
-/** Where a run is in its job, and how it must be stepped. */
+/** Where a run is in its job, and what has happened to it on other threads. */
 export interface StepperOptions {
   index: number;
   /** The number of the run's first event. */
@@ -55,32 +72,29 @@ export interface StepperOptions {
   checkpoint?: Checkpoint | undefined;
   /** How long the job was delayed after the checkpoint was written. */
   delayedMs: number;
-  /** Each attempt holds this, so that no two overlap. */
-  mutex?: Mutex | undefined;
   /** Given when the job may have killed a worker. */
   blame?: CrashBlame | undefined;
-  /** Given in an actor's turn. The run then stops, unfinished, in place of backing off, or between events once this says so. */
-  isTurnOver?: ((stepper: Stepper) => boolean) | undefined;
 }
 
-/** Steps through a run's events in order, and attempts each until it succeeds or is given up. */
-export class Stepper {
+/**
+ * Steps through a run's events in order. For each one:
+ *
+ * 1. The handler skips it, has it wait for room, or needs an attempt.
+ * 2. An attempt that returns in time is prepared and applied, and the next event begins.
+ * 3. One that fails is undone. The run backs off and tries again, until the event is given up.
+ *
+ * A kind of work that is paced otherwise overrides the protected methods.
+ */
+export class Stepper implements WatchedRun {
   readonly handler: EventHandler;
   readonly index: number;
   readonly job: StepperJob;
   /** The monitor's time when it last had the thread. */
   advancedAt = 0;
-  /** How long its attempts have taken, awaits included. */
-  spentMs = 0;
-  /** Why it has stopped, in an actor's turn. */
-  stoppedBy: "retry" | "turn" | undefined;
-  /** Why it last backed off. */
-  lastError: Error | undefined;
-  readonly #isTurnOver: StepperOptions["isTurnOver"];
   readonly #first: number;
   readonly #timeoutMs: number;
-  readonly #mutex: Mutex | undefined;
   readonly #blame: CrashBlame | undefined;
+  #state = STEPPING;
   /** The current event, and the attempts at it so far. */
   #event: number;
   #insertions = 0;
@@ -89,29 +103,42 @@ export class Stepper {
   /** What the job has been told since the last report. */
   #hasChanged = false;
   #countedBytes = 0;
-  #unlock: (() => void) | undefined;
-  #interrupt: (() => void) | undefined;
-  #onResume: (() => void) | undefined;
-  /** That of the attempt under way, if the app has set up OpenTelemetry. */
-  #span: AttemptSpan | undefined;
 
-  constructor(job: StepperJob, handler: EventHandler, options: StepperOptions) {
-    const { checkpoint, delayedMs } = options;
+  constructor(job: StepperJob, handler: EventHandler, { index, first, checkpoint, delayedMs, blame }: StepperOptions) {
     this.handler = handler;
-    this.index = options.index;
+    this.index = index;
     this.job = job;
-    this.#first = options.first;
+    this.#first = first;
     this.#timeoutMs = handler.policy.timeoutMs ?? DEFAULTS.timeoutMs;
-    this.#mutex = options.mutex;
-    this.#blame = options.blame;
-    this.#isTurnOver = options.isTurnOver;
+    this.#blame = blame;
     this.#event = handler.reached;
     this.#attempts = checkpoint?.attempts ?? 0;
     this.#retries = checkpoint && new Retries(handler, job.clock, job.log).resume(checkpoint, delayedMs);
   }
 
+  get eventName(): string {
+    return `${this.handler.id}.${this.#event}`;
+  }
+
+  get eventOffset(): number {
+    return this.#event - this.#first;
+  }
+
+  get isSuspect(): boolean {
+    return this.#blame !== undefined;
+  }
+
   get unreportedBytes(): number {
     return this.#countedBytes;
+  }
+
+  /** The handler has something for the next commit. */
+  noteChange(): void {
+    if (!this.#hasChanged) this.job.onChanged(this);
+    this.#hasChanged = true;
+    const { unreportedBytes } = this.handler;
+    this.job.countUncommitted(unreportedBytes - this.#countedBytes);
+    this.#countedBytes = unreportedBytes;
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {
@@ -124,239 +151,191 @@ export class Stepper {
   checkpoint(): Checkpoint {
     const { reached, sessionBytes: session, resplit } = this.handler;
     const { failingMs = 0, waitMs = 0 } = this.#retries ?? {};
-    return {
-      reached,
-      attempts: this.#attempts,
-      crashes: this.#blame?.crashes ?? 0,
-      session,
-      failingMs,
-      waitMs,
-      resplit,
-    };
+    const crashes = this.#blame?.crashes ?? 0;
+    return { reached, attempts: this.#attempts, crashes, session, failingMs, waitMs, resplit };
   }
 
   /** Goes on until the run is finished, must wait, or the monitor's time passes `until`. */
   advance(until: number): void {
     const { handler, job } = this;
     this.advancedAt = job.monitor.time;
-    this.#onResume?.();
-    this.#onResume = undefined;
+    // A run whose retry is due may leave until it has the thread. On a busy thread its job could otherwise never be deferred.
+    if (this.#state.is === "backingOff") {
+      job.onBackOff(-1, this.#state.mayLeave);
+      this.#state = STEPPING;
+    }
     currentConnection.run(handler, () => {
-      while (!handler.isFinished && !job.isDropped && !this.stoppedBy) {
-        const waiting = this.#guarded(this.#step);
-        if (waiting) return void waiting.then(() => job.onReady(this));
+      while (!handler.isFinished && !job.isDropped && this.#state.is !== "stopped") {
+        const pause = this.#guarded(this.#step);
+        if (pause) return void pause.then(() => job.onReady(this));
         if (job.monitor.time >= until && !handler.isFinished && !handler.freesState) return job.onReady(this);
       }
-      this.#releaseLock();
     });
   }
 
-  /** The job has been dropped: stop waiting. */
-  interrupt(): void {
-    this.#interrupt?.();
+  /** Its job has been dropped, so it aborts the attempt that it awaits, and waits for no retry. */
+  onDropped(): void {
+    const state = this.#state;
+    if (state.is === "stepping" || state.is === "stopped") return;
+    state.cancelTimer();
+    state.resume();
+    if (state.is === "backingOff") return;
+    this.#state = STOPPED;
+    this.job.monitor.onAbandoned(this, state.attempt);
+    state.attempt.abandon(
+      new HalfsyncError("HS_CALLBACK_ENDED", "This attempt was cancelled, or has gone to another worker."),
+    );
   }
 
-  /** A full store makes the event wait. Any other error that gets here is halfsync's own, and ends the thread. */
-  #guarded(step: (this: Stepper) => Step): Step {
+  protected attempt(): Pause {
+    const { job } = this;
+    if (!this.handler.isInOnError) this.#attempts++;
+    const attempt = new Attempt(this.#attempts);
+    const startedAt = job.monitor.time;
+    let result: unknown;
+    try {
+      result = job.monitor.invoke(this, attempt);
+      if (isThenable(result)) result = Promise.resolve(result);
+    } catch (thrown) {
+      return this.#end(attempt, startedAt, undefined, toError(thrown));
+    }
+    const pause =
+      result instanceof Promise ? this.#await(attempt, startedAt, result) : this.#end(attempt, startedAt, result);
+    job.countWork(0, job.monitor.time - startedAt, false);
+    return pause;
+  }
+
+  /** The callback has ended, and is about to be kept or undone. */
+  protected afterAttempt(_tookMs: number): void {}
+
+  protected betweenEvents(): void {}
+
+  /** Waits until the next attempt is due. */
+  protected backOff(_reason: string, retries: Retries, mayLeave: boolean): Pause {
+    this.noteChange();
+    this.job.onBackOff(1, mayLeave);
+    return new Promise((resume) => {
+      const cancelTimer = this.job.clock.after(retries.waitMs, () => {
+        retries.wait(0);
+        resume();
+      });
+      this.#state = { is: "backingOff", mayLeave, cancelTimer, resume };
+    });
+  }
+
+  protected stop(): void {
+    this.#state = STOPPED;
+    this.job.onFinished(this);
+  }
+
+  /** An error that gets here is halfsync's own, and ends the thread. */
+  #guarded(step: (this: Stepper) => Pause): Pause {
     try {
       return step.call(this);
     } catch (thrown) {
-      if (thrown instanceof HalfsyncError && thrown.code === "HS_FULL") return this.#waitForRoom(thrown);
-      this.#show(this.#attempts || 1);
+      this.job.monitor.show(this, this.#attempts || 1);
       this.job.onFault(toError(thrown));
       return new Promise(() => {});
     }
   }
 
-  #step(): Step {
+  #step(): Pause {
     if (this.job.isBacklogged && !this.handler.freesState) return this.job.committed();
     const crashed = this.#blame && this.#crashedAttempt(this.#blame);
     if (crashed) {
       this.#attempts = crashed.number;
-      // The crash happened elsewhere, so this worker is the one to try again.
       const attempt = new Attempt(crashed.number);
-      // Its own span died with its thread.
-      if (isTracing()) this.#span = new AttemptSpan(this.handler, this.handler.frame(attempt), this.job, true);
+      this.job.monitor.onCrashFound(this, attempt);
+      // The crash happened elsewhere, so this worker is the one to try again.
       return this.#fail(attempt, crashed.error, false);
     }
-    if (this.#retries && this.#retries.waitMs >= 1) return this.#backOff(this.#retries, true);
-    if (this.handler.skip()) return void this.#noteProgress();
-    if (this.#mutex && !this.#unlock) return this.#hold(this.#mutex.lock());
-    if (!this.handler.isInOnError) this.#attempts++;
-    return this.#attempt();
-  }
-
-  get #eventName(): string {
-    return `${this.handler.id}.${this.#event}`;
+    if (this.#retries && this.#retries.waitMs >= 1) return this.backOff("", this.#retries, true);
+    const skip = this.handler.skip();
+    if (skip === "needed") return this.attempt();
+    return skip === "skipped" ? this.#noteProgress() : this.#wait(skip);
   }
 
   #crashedAttempt(blame: CrashBlame) {
-    const { isBulk, isInOnError } = this.handler;
-    const event = {
-      name: this.#eventName,
-      offset: this.#event - this.#first,
-      attempts: this.#attempts,
-      isBulk,
-      isInOnError,
-    };
+    const { handler, eventName: name, eventOffset: offset } = this;
+    const event = { name, offset, attempts: this.#attempts, isBulk: handler.isBulk, isInOnError: handler.isInOnError };
     const uncounted = blame.uncountedCrash(event, this.#timeoutMs);
-    if (uncounted)
-      this.job.monitor.onUncountedCrash(
-        this.handler,
-        this.handler.frame(new Attempt(uncounted.number)),
-        uncounted.error,
-      );
+    if (uncounted) this.job.monitor.onUncountedCrash(this, new Attempt(uncounted.number), uncounted.error);
     return blame.crashedAttempt(event, this.#timeoutMs);
   }
 
-  /** Shows the supervisor that the current event has the thread. */
-  #show(attempt: number): void {
-    this.job.monitor.probe.enter(this.job.id, this.index, this.#event - this.#first, attempt);
-  }
-
-  #attempt(): Step {
-    const { job } = this;
-    const attempt = new Attempt(this.#attempts);
-    const startedAt = job.monitor.time;
-    let result: unknown;
-    try {
-      this.#show(attempt.number);
-      result = this.#blame ? this.#invokeAsSuspect(attempt) : this.#invoke(attempt);
-      if (isThenable(result)) result = Promise.resolve(result);
-    } catch (thrown) {
-      return this.#end(attempt, startedAt, undefined, toError(thrown));
-    }
-    const step =
-      result instanceof Promise ? this.#await(attempt, startedAt, result) : this.#end(attempt, startedAt, result);
-    job.countWork(0, job.monitor.time - startedAt, false);
-    return step;
-  }
-
-  #invokeAsSuspect(attempt: Attempt): unknown {
-    const show = () => this.#show(attempt.number);
-    return this.job.monitor.callAsSuspect(this.job.id, this.#eventName, attempt, show, () => this.#invoke(attempt));
-  }
-
-  /** It holds no closure, so that without an SDK it allocates nothing. */
-  #invoke(attempt: Attempt): unknown {
-    const { handler } = this;
-    if (!isTracing() || !handler.isTraced) return handler.invoke(attempt);
-    this.#span = new AttemptSpan(handler, handler.frame(attempt), this.job);
-    return this.#span.run(handler.invoke.bind(handler, attempt));
-  }
-
-  #takeSpan(): AttemptSpan | undefined {
-    const span = this.#span;
-    this.#span = undefined;
-    return span;
-  }
-
-  #await(attempt: Attempt, startedAt: number, result: Promise<unknown>): Step {
+  #await(attempt: Attempt, startedAt: number, result: Promise<unknown>): Pause {
     const { monitor, clock } = this.job;
-    monitor.leave();
-    monitor.observer?.onAwait(this.handler.protocolName, this.handler.frame(attempt), attempt);
-    return new Promise((resolve) => {
+    monitor.onAwait(this, attempt);
+    return new Promise<void>((resume) => {
       const end = (value: unknown, error?: Error) => {
         if (attempt.isSealed) return;
-        cancel();
+        cancelTimer();
+        this.#state = STEPPING;
         this.job.countWork(0, 0, true);
-        resolve(this.#guarded(() => this.#end(attempt, startedAt, value, error)));
+        resume(this.#guarded(() => this.#end(attempt, startedAt, value, error)));
       };
       const timeOut = () => end(undefined, timeoutError(this.#timeoutMs));
-      const cancel = this.#timeoutMs === Infinity ? () => {} : clock.after(this.#timeoutMs, timeOut);
-      this.#interrupt = () => {
-        cancel();
-        if (this.#blame) monitor.suspects.end();
-        this.#takeSpan()?.abandon();
-        attempt.abandon(
-          new HalfsyncError("HS_CALLBACK_ENDED", "This attempt was cancelled, or has gone to another worker."),
-        );
-        resolve();
-      };
+      const cancelTimer = this.#timeoutMs === Infinity ? NO_TIMER : clock.after(this.#timeoutMs, timeOut);
+      this.#state = { is: "awaiting", attempt, cancelTimer, resume };
       result.then(end, (thrown) => end(undefined, toError(thrown)));
     });
   }
 
-  #end(attempt: Attempt, startedAt: number, result: unknown, error?: Error): Step {
-    const { monitor } = this.job;
+  #end(attempt: Attempt, startedAt: number, result: unknown, thrown?: Error): Pause {
+    const { handler, job } = this;
     attempt.isSealed = true;
-    const tookMs = monitor.end(startedAt);
-    this.spentMs += tookMs;
-    this.#interrupt = undefined;
-    this.#releaseLock();
-    if (this.#blame) monitor.suspects.end();
-
-    error ??= tookMs > this.#timeoutMs ? timeoutError(this.#timeoutMs) : undefined;
-    try {
-      if (!error) this.handler.succeed(attempt, result);
-    } catch (thrown) {
-      error = toError(thrown);
-    }
-    // A task that has run for long since its last failure has not been failing all that time.
-    if (this.#timeoutMs === Infinity && tookMs > HEALTHY_MS) this.#retries = undefined;
+    const tookMs = job.monitor.end(this, startedAt);
+    this.#retries?.onAttemptEnded(tookMs);
+    this.afterAttempt(tookMs);
+    const error = thrown ?? (tookMs > this.#timeoutMs ? timeoutError(this.#timeoutMs) : undefined);
     if (error) return this.#fail(attempt, error, true);
-    this.#takeSpan()?.end();
-    this.job.countWork(1, 0, false);
-    return void this.#noteProgress();
+    let plan: unknown;
+    try {
+      plan = handler.prepare(attempt, result);
+    } catch (refusal) {
+      return this.#fail(attempt, toError(refusal), true);
+    }
+    handler.apply(plan, attempt);
+    job.monitor.onSuccess(attempt);
+    job.countWork(1, 0, false);
+    return this.#noteProgress();
   }
 
-  #fail(attempt: Attempt, error: Error, mayLeave: boolean): Step {
+  #fail(attempt: Attempt, error: Error, mayLeave: boolean): Pause {
     const { handler, job } = this;
     const frame = handler.frame(attempt);
     attempt.abandon(error);
-    const span = this.#takeSpan();
-    // An error tracker that `onFailure` calls finds the span that failed.
-    if (span) span.run(() => job.monitor.onFailure(handler, frame, error));
-    else job.monitor.onFailure(handler, frame, error);
-    span?.fail(error);
-    if (handler.undo(attempt, error)) {
+    job.monitor.onFailure(this, attempt, frame, error);
+    const undone = handler.undo(attempt, error);
+    if (undone === "settled") {
       // What comes next is another callback, even if it begins with the same event.
       this.#attempts = 0;
-      return void this.#noteProgress();
+      return this.#noteProgress();
     }
+    if (undone !== "failed") return this.#wait(undone);
     this.#retries ??= new Retries(handler, job.clock, job.log);
-    const isFinal = this.#blame?.isGuilty(this.#eventName) || handler.isFinal?.(error);
+    const isFinal = this.#blame?.isGuilty(this.eventName) || handler.isFinal?.(error);
     if (this.#retries.afterFailure(error, frame, isFinal === true)) {
       job.countRetry();
-      this.lastError = error;
-      return this.#backOff(this.#retries, mayLeave);
+      return this.backOff(String(error.message ?? ""), this.#retries, mayLeave);
     }
-    handler.giveUp(attempt, error);
+    const wait = handler.giveUp(attempt, error);
+    if (wait) return this.#wait(wait);
     logFailure(job.log.error, handler, frame, error, "gave up on an event");
-    return void this.#noteProgress();
+    return this.#noteProgress();
   }
 
-  #waitForRoom(error: HalfsyncError): Step {
+  #wait({ reason }: Wait): Pause {
     const { handler, job } = this;
-    job.log.warn({ ...ownerFields(handler), frame: this.#eventName, error: error.message }, "an event waits for room");
+    job.log.warn({ ...ownerFields(handler), frame: this.eventName, error: reason }, "an event waits for room");
     this.#retries ??= new Retries(handler, job.clock, job.log);
-    this.#retries.wait(FULL_RETRY_MS);
+    this.#retries.wait(WAIT_MS);
     job.countRetry();
-    this.lastError = error;
-    return this.#backOff(this.#retries, true);
-  }
-
-  /** Waits for the next attempt. If the run `mayLeave`, its job may be deferred meanwhile, and go to another worker. */
-  #backOff(retries: Retries, mayLeave: boolean): Step {
-    const { job } = this;
-    this.noteChange();
-    if (this.#isTurnOver) return void this.#stop("retry");
-    job.onBackOff(1, mayLeave);
-    return new Promise((resolve) => {
-      const cancel = job.clock.after(retries.waitMs, () => this.interrupt());
-      this.#interrupt = () => {
-        cancel();
-        retries.wait(0);
-        // Until it has the thread again, it may still leave. On a busy thread its job could otherwise never be deferred.
-        this.#onResume = () => job.onBackOff(-1, mayLeave);
-        this.#interrupt = undefined;
-        resolve();
-      };
-    });
+    return this.backOff(reason, this.#retries, true);
   }
 
   /** Starts afresh if the handler has moved on to another event. */
-  #noteProgress(): void {
+  #noteProgress(): undefined {
     const { reached, insertions = 0, isFinished } = this.handler;
     if (reached === this.#event && insertions === this.#insertions && !isFinished) return;
     this.#event = reached;
@@ -365,31 +344,8 @@ export class Stepper {
     this.#retries = undefined;
     if (this.#blame) this.#blame.crashes = 0;
     this.noteChange();
-    if (this.handler.isFinished) this.job.onFinished(this);
-    else if (this.#isTurnOver?.(this)) this.#stop("turn");
-  }
-
-  #stop(cause: "retry" | "turn"): void {
-    this.stoppedBy = cause;
-    this.job.onFinished(this);
-  }
-
-  /** The handler has something for the next commit. */
-  noteChange(): void {
-    if (!this.#hasChanged) this.job.onChanged(this);
-    this.#hasChanged = true;
-    const { unreportedBytes } = this.handler;
-    this.job.countUncommitted(unreportedBytes - this.#countedBytes);
-    this.#countedBytes = unreportedBytes;
-  }
-
-  async #hold(lock: Promise<() => void>): Promise<void> {
-    this.#unlock = await lock;
-  }
-
-  #releaseLock(): void {
-    this.#unlock?.();
-    this.#unlock = undefined;
+    if (isFinished) this.job.onFinished(this);
+    else this.betweenEvents();
   }
 }
 

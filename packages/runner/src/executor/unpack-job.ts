@@ -24,12 +24,15 @@ import { CrashBlame } from "../recovery/crash-blame.ts";
 import { TaskRun } from "../tasks/task-run.ts";
 import type { ActorJobContents } from "./actor-job.ts";
 import type { JobContents } from "./batch-job.ts";
-import type { StepperOptions } from "./stepper.ts";
+import { CompletionStepper } from "./completion-stepper.ts";
+import { Stepper, type StepperOptions } from "./stepper.ts";
 
 /** One stall is a worker that was killed. After more, each event is put on record while it holds the thread. */
 const STALLS_BEFORE_BLAME = 2;
 
 const LARGE_SESSION_BYTES = 2 ** 10;
+
+const newStepper: JobContents["stepperFor"] = (job, handler, options) => new Stepper(job, handler, options);
 
 /** Unpacks jobs into their runs: one for each connection of a batch, one for each completion, or a turn for each actor. */
 export class JobUnpacker {
@@ -79,7 +82,7 @@ export class JobUnpacker {
       data.isReplay,
     );
     const header = { gateway: start.gateway, number: 0, protocol: start.protocol };
-    return { ...shape, header, runs: [[task, options]], repack: () => undefined, task };
+    return { ...shape, header, runs: [[task, options]], stepperFor: newStepper, repack: () => undefined, task };
   }
 
   #unpackCompletions(data: JobData): JobContents {
@@ -88,11 +91,12 @@ export class JobUnpacker {
     const runs: JobContents["runs"] = [];
     for (const [index, line] of lines.entries()) {
       if (shape.finished[index]) continue;
-      runs.push([new CompletionEvent(this.#tools, line, data.isReplay), optionsOf(index, 0, this.#completions)]);
+      runs.push([new CompletionEvent(this.#tools, line, data.isReplay), optionsOf(index, 0)]);
     }
     const repack = (left: number[]) =>
       left.length === lines.length ? undefined : Buffer.from(left.map((index) => lines[index]).join("\n"));
-    return { ...shape, header: { gateway: "", number: 0, protocol: "" }, runs, repack };
+    const stepperFor: JobContents["stepperFor"] = (...run) => new CompletionStepper(...run, this.#completions);
+    return { ...shape, header: { gateway: "", number: 0, protocol: "" }, runs, stepperFor, repack };
   }
 
   #unpackBatch(data: JobData): JobContents {
@@ -156,7 +160,7 @@ export class JobUnpacker {
         runs: rest.map((run, at) => (replay && at > 0 ? run : { ...run, session: NO_BYTES })),
       });
     };
-    return { ...shape, header, runs, repack };
+    return { ...shape, header, runs, stepperFor: newStepper, repack };
   }
 }
 
@@ -166,10 +170,10 @@ function progressOf({ queue, progress, stalls, suspects, isReplay, isBacklog, de
   const blame = (run: number, crashes: number) =>
     new CrashBlame(suspects, crashes, crash?.culprit?.run === run ? crash.culprit : undefined);
   const blameFor = isolatesCrashes ? blame : undefined;
-  const optionsOf = (index: number, first: number, mutex?: Mutex): StepperOptions => {
+  const optionsOf = (index: number, first: number): StepperOptions => {
     const checkpoint = checkpoints.get(index);
     const blame = blameFor?.(index, checkpoint?.crashes ?? 0);
-    return { index, first, checkpoint, delayedMs, mutex, blame };
+    return { index, first, checkpoint, delayedMs, blame };
   };
   // A deferral renumbers the runs, so it keeps the crash and forgets which run's it was.
   const shape = { queue, finished, isSerial: isReplay, isBacklog, crash: crash ? [crashField(undefined)] : [] };

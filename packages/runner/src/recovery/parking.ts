@@ -1,9 +1,14 @@
 import { createHash } from "node:crypto";
 import { type ParkedEvents, type ParkedSummary, type Segment, tailRecord } from "@halfsync/wire";
 import { PARKED_RECORD_BYTES } from "@halfsync/wire/limits";
+import type { Wait } from "../attempts/event-handler.ts";
+import { fullError } from "../shares/ledger.ts";
 import { codeOf } from "./failure.ts";
 
 const LONGEST_ERROR_TEXT = 4000;
+
+/** The wait of an event that must be parked, while the parked store is full. */
+export const FOR_PARKED_STORE: Wait = { reason: fullError("parked").message };
 
 /** What a handler knows of the events that it parks, and of the first of them. */
 export type ParkedFacts = Omit<ParkedSummary, "size" | "error" | "sessionDigest" | "count">;

@@ -11,6 +11,7 @@ const LONGEST_DELAY_MS = 5000;
 /** Room comes back at any moment, and a connection that has ended frees more of it as soon as its event is through. */
 const LONGEST_FULL_DELAY_MS = { open: 2000, ended: 100 };
 const GIVE_UP_MS = 15 * 60_000;
+const HEALTHY_MS = 60_000;
 
 /** A wait for a worker counts toward giving up, but only this far beyond the delay that was asked for. */
 const MOST_LATE_MS = 60_000;
@@ -69,6 +70,11 @@ export class Retries {
     if (failingMs > 0) this.#failingSince = now - failingMs - Math.min(delayedMs, waitMs + MOST_LATE_MS);
     this.#dueAt = now + waitMs - delayedMs;
     return this;
+  }
+
+  /** What has no timeout, such as a task, and has run for long since its last failure has not been failing all that time. */
+  onAttemptEnded(tookMs: number): void {
+    if (this.#owner.policy.timeoutMs === Infinity && tookMs > HEALTHY_MS) this.#failingSince = undefined;
   }
 
   /** Sets the next attempt, or returns false to give up. With `isFinal` there is none, whatever the policy says. */

@@ -45,6 +45,9 @@ export function fullError(share: Share): HalfsyncError {
   );
 }
 
+/** The ledger as a check sees it, which can count nothing. */
+export type LedgerView = Readonly<Omit<Ledger, "update" | "add" | "expectTail">>;
+
 /** What this thread's callbacks may still add to the broker: the usage as last read, and what they have added since. */
 export class Ledger {
   /** What the thread's callbacks have sent and is not yet committed, and the most that this may be. */
@@ -86,7 +89,6 @@ export class Ledger {
    * close frees all its state, and would otherwise wait behind this event.
    */
   fitsState(protocol: string, growth: number, bytes: number, hasEnded: boolean): boolean {
-    if (growth <= 0) return true;
     const left = this.left("state", protocol, bytes <= SMALL_STATE_BYTES ? "small" : "large");
     const allowed = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
     return growth <= allowed && bytes <= this.#mostStateBytes;
@@ -102,9 +104,13 @@ export class Ledger {
     return fullPartFor(this.#usage, post);
   }
 
+  isActorPartFull(part: string): boolean {
+    return this.#usage.fullActors.includes(part);
+  }
+
   /** Throws while this inbox or mailbox is full. */
   checkActorPart(part: string): void {
-    if (this.#usage.fullActors.includes(part)) throw actorFullError(part);
+    if (this.isActorPartFull(part)) throw actorFullError(part);
   }
 
   /** Throws unless a post or a task's input of this size can pass through the broker, and their share has room for the attempt's `total`. */

@@ -19,26 +19,31 @@ export class StateAccount {
   }
 
   get isEmpty(): boolean {
-    return this.#storedBytes + this.#expectedBytes === 0;
+    return this.#countedBytes === 0;
   }
 
-  /** Throws unless the new size fits. Serializing after each callback is slow, so it is measured only if its bounds do not decide. */
-  reserve(leastBytes: number, mostBytes: number, measure: () => number): void {
-    const counted = this.#storedBytes + this.#expectedBytes;
-    const fits = (bytes: number, mayOverdraw = false) =>
-      this.#ledger.fitsState(this.#protocol, bytes - counted, bytes, mayOverdraw);
+  /**
+   * Returns by how much a new size grows the count, and throws unless that fits beside the attempt's `otherGrowth`.
+   * Serializing after each callback is slow, so the size is measured only if its bounds do not decide.
+   */
+  check(leastBytes: number, mostBytes: number, measure: () => number, otherGrowth = 0): number {
     let bytes = mostBytes;
-    if (!fits(bytes)) {
-      bytes = fits(leastBytes, this.#mayOverdraw) ? measure() : leastBytes;
-      if (!fits(bytes, this.#mayOverdraw)) throw this.#ledger.stateError(bytes);
-      this.hasOverdrawn ||= !fits(bytes);
+    if (!this.#fits(bytes, otherGrowth, false)) {
+      bytes = this.#fits(leastBytes, otherGrowth, this.#mayOverdraw) ? measure() : leastBytes;
+      if (!this.#fits(bytes, otherGrowth, this.#mayOverdraw)) throw this.#ledger.stateError(bytes);
     }
-    if (bytes <= counted) return;
-    this.#ledger.add("state", this.#protocol, bytes - counted);
-    this.#expectedBytes += bytes - counted;
+    return Math.max(0, bytes - this.#countedBytes);
   }
 
-  /** What was reserved will never be stored. */
+  /** Counts the growth that `check` has allowed. */
+  grow(growth: number): void {
+    if (growth === 0) return;
+    this.hasOverdrawn ||= this.#mayOverdraw && !this.#fits(this.#countedBytes + growth, 0, false);
+    this.#ledger.add("state", this.#protocol, growth);
+    this.#expectedBytes += growth;
+  }
+
+  /** What it has grown by will never be stored. */
   release(): void {
     if (this.#expectedBytes > 0) this.#ledger.add("state", this.#protocol, -this.#expectedBytes);
     this.#expectedBytes = 0;
@@ -52,5 +57,14 @@ export class StateAccount {
     this.#expectedBytes = 0;
     this.hasOverdrawn = false;
     return growth;
+  }
+
+  get #countedBytes(): number {
+    return this.#storedBytes + this.#expectedBytes;
+  }
+
+  #fits(bytes: number, otherGrowth: number, mayOverdraw: boolean): boolean {
+    const growth = bytes - this.#countedBytes;
+    return growth <= 0 || this.#ledger.fitsState(this.#protocol, growth + otherGrowth, bytes, mayOverdraw);
   }
 }

@@ -74,22 +74,29 @@ export class OpenSession {
     this.#hasChanged = true;
   }
 
-  /** Throws if the state cannot be stored, or if it would grow a share that is full. A session that `willBeStored` counts. */
-  keepState(willBeStored: boolean): void {
+  /**
+   * Throws if the state cannot be stored, or if it would grow a share that is full. Returns by how much it grows, which
+   * is nothing unless the session `willBeStored`.
+   */
+  checkState(willBeStored: boolean, otherGrowth: number): number {
     const { account, bytes } = this;
     const state = this.#state;
     const walk = state?.stage();
-    if (state && walk) {
-      const others = bytes.length + this.#directoryBytes - this.fields.state.length;
-      if (willBeStored)
-        account.reserve(others + walk.leastBytes, others + walk.bytes, () => others + state.encodeStaged().length);
-      state.keep();
-      // A batch's bases are bounded already, so only what the state may have gained counts. Its bound allows two bytes a letter.
-      const baseBytes = this.#base?.length ?? 0;
-      this.unreportedBytes = Math.max(baseBytes * MOST_PATCHED, walk.bytes - 2 * baseBytes);
-    } else if (willBeStored && account.isEmpty) {
-      account.reserve(bytes.length, bytes.length, () => bytes.length);
-    }
+    if (!willBeStored) return 0;
+    if (!state || !walk)
+      return account.isEmpty ? account.check(bytes.length, bytes.length, () => bytes.length, otherGrowth) : 0;
+    const others = bytes.length + this.#directoryBytes - this.fields.state.length;
+    const measure = () => others + state.encodeStaged().length;
+    return account.check(others + walk.leastBytes, others + walk.bytes, measure, otherGrowth);
+  }
+
+  keepState(growth: number): void {
+    this.account.grow(growth);
+    const mostBytes = this.#state?.keep();
+    if (mostBytes === undefined) return;
+    // A batch's bases are bounded already, so only what the state may have gained counts. Its bound allows two bytes a letter.
+    const baseBytes = this.#base?.length ?? 0;
+    this.unreportedBytes = Math.max(baseBytes * MOST_PATCHED, mostBytes - 2 * baseBytes);
   }
 
   /** Brings `bytes` and `reported` up to date. Returns whether they have changed since the last call. */

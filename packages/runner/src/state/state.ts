@@ -29,6 +29,7 @@ export class OpenState {
   /** A copy of that at the end of an attempt, which may yet fail for another reason. */
   #staged: unknown = NONE;
   #stagedKeys: readonly string[];
+  #stagedBytes = 0;
   /** The state after the last callback that succeeded, if that is newer than what `read` gives. */
   #kept: unknown = NONE;
   #isExposed = false;
@@ -75,6 +76,7 @@ export class OpenState {
     const walk = new Walk();
     this.#staged = snapshot(this.#live, this.#name, walk);
     this.#stagedKeys = deletedKeysOf(this.#staged, this.#maker, this.deletedKeys);
+    this.#stagedBytes = walk.bytes;
     return walk;
   }
 
@@ -82,12 +84,14 @@ export class OpenState {
     return encodeState(this.#staged);
   }
 
-  keep(): void {
-    if (this.#staged === NONE) return;
+  /** Keeps what is staged, if anything, and returns the most that it takes once serialized. */
+  keep(): number | undefined {
+    if (this.#staged === NONE) return undefined;
     this.#kept = this.#staged;
     this.deletedKeys = this.#stagedKeys;
     this.#staged = NONE;
     this.#isExposed = false;
+    return this.#stagedBytes;
   }
 
   discard(): void {

@@ -30,6 +30,7 @@ import type { Poster } from "../attempts/post-buffer.ts";
 import { type ParkedForm, SingleEvent } from "../attempts/single-event.ts";
 import type { ThreadTools } from "../attempts/thread-tools.ts";
 import { recipients } from "../conn/recipients.ts";
+import type { LedgerView } from "../shares/ledger.ts";
 import { decodeState, encodeState } from "../state/state.ts";
 import { SendWindow } from "./send-window.ts";
 
@@ -38,8 +39,10 @@ const MESSAGE_BYTES = 16;
 const NO_MESSAGES = new MessagesBuilder("", true);
 const POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
 
+type Ending = Pick<TaskEnd, "outcome" | "result">;
+
 /** One task: a run of a single event, which commits as it goes. What it has sent stands, even if the attempt then fails. */
-export class TaskRun extends SingleEvent {
+export class TaskRun extends SingleEvent<Ending> {
   readonly callbackName: string;
   readonly connectionId: string;
   readonly policy: Attempts;
@@ -102,15 +105,22 @@ export class TaskRun extends SingleEvent {
     return this.window.allows(sent) ? call() : this.window.wait(sent, attempt.signal, true).then(call);
   }
 
-  succeed(_attempt: Attempt, result: unknown): void {
-    if (result === undefined || !this.#protocol.onTaskEnd) return this.#end({ outcome: "done" });
+  prepare(_attempt: Attempt, result: unknown): Ending {
+    if (result === undefined || !this.#protocol.onTaskEnd) return { outcome: "done" };
     const encoded = encodeState(snapshot(result, "What the task returned")).toString("base64");
     this.tools.ledger.checkOutput(encoded.length, false);
-    this.#end({ outcome: "done", result: encoded });
+    return { outcome: "done", result: encoded };
   }
 
-  undo(): boolean {
-    return false;
+  apply(ending: Ending): void {
+    const { name, number } = this.#start;
+    if (!this.isReplay) this.effects.append({ op: "endTask", name, number, ...ending }, ending.result?.length);
+    this.isFinished = true;
+    this.window.release();
+  }
+
+  undo(): "failed" {
+    return "failed";
   }
 
   report(draft: CommitDraft): RunReport<MessagesBuilder> {
@@ -133,7 +143,7 @@ export class TaskRun extends SingleEvent {
   }
 
   protected onParked(): void {
-    this.#end({ outcome: "failed" });
+    this.apply({ outcome: "failed" });
   }
 
   #send(attempt: Attempt, task: Task, message: Encoded, terminator: string, id?: string): Promise<void> {
@@ -180,15 +190,39 @@ export class TaskRun extends SingleEvent {
    * so that it fails the attempt even if the promise is not awaited.
    */
   #commit(attempt: Attempt, task: Task, messages = NO_MESSAGES, messageBytes = 0): Promise<void> {
+    let state: Buffer;
+    try {
+      state = this.#prepareCommit(attempt, task, messageBytes);
+    } catch (error) {
+      this.effects.discard();
+      throw error;
+    }
+    this.#applyCommit(state, messages, messageBytes);
+    return this.window.wait(this.#progress.sent, attempt.signal);
+  }
+
+  /** Throws unless the next commit may be made, and changes nothing. Returns the state that it stores. */
+  #prepareCommit(attempt: Attempt, task: Task, messageBytes: number): Buffer {
+    attempt.signal.throwIfAborted();
+    attempt.assertOpen();
+    const ledger: LedgerView = this.tools.ledger;
+    const state = encodeState(snapshot(task.state, "task.state"));
+    const growth = state.length - this.#progress.state.length;
+    this.window.assertAwaited(this.#progress.sent);
+    ledger.checkOutput(messageBytes, false);
+    const fullPart = this.effects.check(ledger, "large", POSTER);
+    // A task has no later frames that could wait for a full inbox, so it is retried instead.
+    if (fullPart) ledger.checkActorPart(fullPart);
+    if (growth > 0) ledger.checkPosts(this.protocolName, state.length, growth, "small");
+    return state;
+  }
+
+  #applyCommit(state: Buffer, messages: MessagesBuilder, messageBytes: number): void {
     const { effects } = this;
     const { ledger } = this.tools;
     const progress = this.#progress;
-    try {
-      progress.state = this.#reserve(attempt, task, messageBytes);
-    } catch (error) {
-      effects.discard();
-      throw error;
-    }
+    ledger.add("posts", this.protocolName, state.length - progress.state.length);
+    progress.state = state;
     const bytesBefore = effects.bytes;
     effects.keep(ledger);
     progress.sent += MESSAGE_BYTES + messageBytes + effects.bytes - bytesBefore;
@@ -196,30 +230,5 @@ export class TaskRun extends SingleEvent {
     if (!this.isReplay)
       effects.append({ op: "output", name, number, sent: progress.sent, messages }, MESSAGE_BYTES + messageBytes);
     this.onOutput();
-    return this.window.wait(progress.sent, attempt.signal);
-  }
-
-  /** Throws unless the next commit may be made. Returns the state that it stores. */
-  #reserve(attempt: Attempt, task: Task, messageBytes: number): Buffer {
-    attempt.signal.throwIfAborted();
-    attempt.assertOpen();
-    const { ledger } = this.tools;
-    const state = encodeState(snapshot(task.state, "task.state"));
-    const growth = state.length - this.#progress.state.length;
-    this.window.assertAwaited(this.#progress.sent);
-    ledger.checkOutput(messageBytes, false);
-    this.effects.reserve(ledger, "large", POSTER);
-    // A task has no later frames that could wait for a full inbox, so it is retried instead.
-    if (this.effects.fullPart) ledger.checkActorPart(this.effects.fullPart);
-    if (growth > 0) ledger.checkPosts(this.protocolName, state.length, growth, "small");
-    ledger.add("posts", this.protocolName, growth);
-    return state;
-  }
-
-  #end(end: Pick<TaskEnd, "outcome" | "result">): void {
-    const { name, number } = this.#start;
-    if (!this.isReplay) this.effects.append({ op: "endTask", name, number, ...end }, end.result?.length);
-    this.isFinished = true;
-    this.window.release();
   }
 }
