@@ -1,14 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
-import { temporaryFolder } from "../harness/folders.ts";
 import { until } from "../harness/until.ts";
 import { applyFaults } from "./faults.ts";
+import { flagsOf, quoted, whole } from "./flags.ts";
 import { run, WORKLOADS } from "./run.ts";
-import { copyWithout, SAFEGUARDS } from "./safeguards.ts";
+import { runWithout, SAFEGUARDS } from "./safeguards.ts";
 import { soak } from "./soak.ts";
-import { whole } from "./whole.ts";
 
 const { without, ...options } = new Command("npm run chaos --")
   .description("Runs real processes under a seeded schedule of faults, and checks each promise against the history.")
@@ -23,9 +21,6 @@ const { without, ...options } = new Command("npm run chaos --")
   .addOption(new Option("--without <safeguard>", "run a copy that lacks it").choices(Object.keys(SAFEGUARDS)))
   .parse()
   .opts();
-
-const flagsOf = (chosen) =>
-  Object.entries(chosen).flatMap(([name, value]) => (value === "" ? [] : [`--${name}`, `${value}`]));
 
 function chaos(chosen) {
   return run({ ...chosen, mostBursts: 60 }, async (cluster, workloads) => {
@@ -57,7 +52,7 @@ function report(chosen, checker) {
   console.log({ ...figures, faults: checker.faultCount }, checker.faults);
   if (checker.breaches.length === 0) return console.log(`${chosen.mode}: every promise held.`);
   console.log(["The last faults:", ...checker.recentFaults, "Broken:", ...checker.breaches].join("\n"));
-  const flags = flagsOf(chosen).map((flag) => (/^[\w-]+$/.test(flag) ? flag : JSON.stringify(flag)));
+  const flags = flagsOf(chosen).map(quoted);
   console.log(`${chosen.mode}: FAILED with seed ${chosen.seed}. Again: npm run chaos -- ${flags.join(" ")}`);
   process.exitCode = 1;
 }
@@ -66,8 +61,7 @@ function report(chosen, checker) {
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 if (without) {
-  const command = [copyWithout(without, temporaryFolder("chaos").path), ...flagsOf(options)];
-  process.exitCode = spawnSync(process.execPath, command, { stdio: "inherit" }).status ?? 1;
+  process.exitCode = runWithout(without, "tests/chaos/main.ts", flagsOf(options));
 } else {
   for (const mode of options.mode ? [options.mode] : ["hsha", "lf"]) {
     const chosen = { ...options, mode };

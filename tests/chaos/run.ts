@@ -5,6 +5,7 @@ import { Checker } from "./checker.ts";
 import { Cluster } from "./cluster.ts";
 import { checkIdle } from "./idle.ts";
 import { checkRedisPeak } from "./overloads.ts";
+import { checkCounts } from "./recount.ts";
 import { StreamTraffic } from "./streams/traffic.ts";
 import { ConnectionTraffic } from "./traffic.ts";
 
@@ -35,6 +36,7 @@ export async function run(options, disturb, inspect = async (_cluster) => {}) {
     for (const workload of workloads) workload.stop();
     await settle(cluster, workloads);
     clearInterval(listening);
+    await checkCounts(cluster);
     if (checker.breaches.length === 0) {
       await Promise.all(workloads.map((workload) => workload.cleanUp?.()));
       await checkIdle(cluster, SETTLE_MS);

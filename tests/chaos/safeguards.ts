@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../harness/folders.ts";
+import { ROOT, temporaryFolder } from "../harness/folders.ts";
 import { linkModules } from "../harness/link-modules.ts";
 
 const COMMIT = "packages/broker-redis/src/queue/lua/commit.lua";
@@ -13,10 +14,13 @@ export const SAFEGUARDS = {
   progress: [COMMIT, /call\('HSET', job, 'progress:' \.\. arg\(\), arg\(\)\)/, "arg() arg()"],
   // Every push then names the actor in a job, though another job may hold it.
   lock: [ACTOR_OPS, /if append\(inbox, item\) == 1 then/, "if append(inbox, item) then"],
+  // Quiet connections' jobs then wait in one line with the backlogs.
+  priority: ["services/gateway/src/scheduling/batcher.ts", /isBacklog: size !== "small"/, "isBacklog: true"],
 };
 
-/** Copies the source into `folder`, less one safeguard. Returns the copy's own chaos command. */
-export function copyWithout(safeguard, folder) {
+/** Runs a command in a copy of the source that lacks one safeguard, and returns its exit code. */
+export function runWithout(safeguard, main, flags) {
+  const folder = temporaryFolder("safeguard").path;
   for (const path of ["package.json", "packages", "services", "tests"]) {
     cpSync(join(ROOT, path), join(folder, path), { recursive: true, verbatimSymlinks: true });
   }
@@ -25,5 +29,5 @@ export function copyWithout(safeguard, folder) {
   const source = readFileSync(join(folder, file), "utf8");
   assert.match(source, line, `${file} has changed; tell safeguards.ts where the ${safeguard} is`);
   writeFileSync(join(folder, file), source.replace(line, replacement));
-  return join(folder, "tests/chaos/main.ts");
+  return spawnSync(process.execPath, [join(folder, main), ...flags], { stdio: "inherit" }).status ?? 1;
 }

@@ -1,7 +1,11 @@
 import { crc32 } from "node:zlib";
 import { running } from "./world/scheduler.ts";
 
-const MOST = { faults: 8, concerning: 16 };
+const MOST = { own: 12, faults: 10 };
+/** What leaves something stuck often comes a little after its last sign of life. */
+const FAULTS_AFTER_MICROS = 5e6;
+/** The id of a gateway or a connection, or the name of an actor. */
+const NAME = /\b(?:\d[0-9a-z]{12}(?:-\d+)?|[a-z]+-\d+)\b/g;
 
 /** What has happened in a run, in words: faults, the processes' log lines, and each attempt at a callback. */
 export class History {
@@ -41,23 +45,23 @@ export class History {
     return { ...watched("", app), protocols: Object.fromEntries(protocols) };
   }
 
-  /** The last faults, and the last events that name a connection, a gateway or an actor which the text names. */
-  concerning(text) {
-    const ids = text.match(/\b[0-9a-z]{13}(-\d+)?\b|\b[a-z]+-\d+\b/g) ?? [];
-    const named = new RegExp(`\\b(${ids.join("|") || "(?!)"})\\b(?!-)`);
-    const lines = this.#events.map(({ micros, who, what, details }) => ({
-      isFault: who === "fault",
-      line: `${(micros / 1e6).toFixed(3).padStart(8)} s  ${who}: ${what}${details ? ` ${JSON.stringify(details)}` : ""}`,
-    }));
-    const concerning = lines.filter(({ line }) => named.test(line)).slice(-MOST.concerning);
-    const until = concerning.length > 0 ? lines.indexOf(concerning.at(-1)) : lines.length;
-    const faults = lines.filter(({ isFault }) => isFault);
-    const next = faults.filter((fault) => lines.indexOf(fault) < until).length + 2;
-    const chosen = new Set([...concerning, ...faults.slice(0, next).slice(-MOST.faults)]);
-    return {
-      few: lines.filter((each) => chosen.has(each)).map(({ line }) => line),
-      all: lines.map(({ line }) => line),
-    };
+  /** Every event, as a line. */
+  lines() {
+    return this.#events.map(({ micros, who, what, details = {} }) => {
+      const fields = Object.keys(details).length > 0 ? ` ${JSON.stringify(details)}` : "";
+      return `${(micros / 1e6).toFixed(3)} s: ${who}: ${what}${fields}`;
+    });
+  }
+
+  /** The last events of the connections, gateways and actors that a breach names, and the faults around that time. */
+  concerning(breach) {
+    const names = breach.match(NAME) ?? [];
+    const lines = this.lines();
+    const lastWhere = (count, isChosen) => [...lines.keys().filter(isChosen)].slice(-count);
+    const own = lastWhere(MOST.own, (at) => lines[at].match(NAME)?.some((name) => names.includes(name)));
+    const until = (this.#events[own.at(-1)]?.micros ?? Infinity) + FAULTS_AFTER_MICROS;
+    const faults = lastWhere(MOST.faults, (at) => this.#events[at].who === "fault" && this.#events[at].micros < until);
+    return [...own, ...faults].sort((one, other) => one - other).map((at) => lines[at]);
   }
 
   #onCall(protocol, callback, subject, rest) {

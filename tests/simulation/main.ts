@@ -1,59 +1,62 @@
 import "./world/globals.ts";
 import { hash } from "node:crypto";
 import { Command, Option } from "commander";
-import { whole } from "../chaos/whole.ts";
+import { SOURCES } from "../../packages/broker-redis/src/connection/scripts.ts";
+import { flagsOf, quoted, whole } from "../chaos/flags.ts";
+import { runWithout, SAFEGUARDS } from "../chaos/safeguards.ts";
 import { planOf } from "./plan.ts";
 import { RealRedis } from "./redis/real-redis.ts";
+import { reportOf } from "./report.ts";
 import { simulate } from "./simulate.ts";
 import { WORKLOADS } from "./workloads/index.ts";
 
-const MOST_BREACHES = 3;
-
-const {
-  seed: first,
-  seeds,
-  events,
-  ...choices
-} = new Command("npm run simulate --")
+const { without, ...options } = new Command("npm run simulate --")
   .description(
-    "Runs whole deployments under faults, each from a seed and on a simulated clock, and checks every promise.",
+    "Runs whole deployments under faults, each from a seed and on a simulated clock, and checks each promise.",
   )
   .option("--seed <number>", "the first seed", whole, 1)
   .option("--seeds <count>", "how many seeds to run", whole, 1)
+  .option("--bail", "stop at the first seed that fails")
+  .option("--events", "print every event, and not only those that concern a breach")
   .option("--all", "also the faults and loads that halfsync does not always get past yet")
   .addOption(new Option("--mode <mode>", "one mode, not the seed's").choices(["hsha", "lf"]))
   .addOption(new Option("--workload <kind>", "one kind of traffic, not the seed's").choices(Object.keys(WORKLOADS)))
   .option("--only <pattern>", 'only the faults whose names match, such as "worker freeze"')
-  .option("--events", "print every event, and not only those that concern a breach")
+  .addOption(new Option("--without <safeguard>", "run a copy that lacks it").choices(Object.keys(SAFEGUARDS)))
   .parse()
   .opts();
 
 // Exiting, unlike dying of the signal, ends the Redis that the run started.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
-// A simulated process prints nothing.
+if (without) process.exit(runWithout(without, "tests/simulation/main.ts", flagsOf(options)));
+
+// What the simulated app prints would only be noise.
 const print = console.log;
 console.log = () => {};
 // A client that `connect(app)` makes loads this at its first call, which would take real time.
 await import("@halfsync/client/redis");
 
 const real = await RealRedis.start();
-const [digests, failed, startedAt] = [[], [], performance.now()];
-for (let seed = first; seed < first + seeds; seed++) {
-  const plan = planOf(seed, choices);
-  const { breaches, history, checker, digest, seconds } = await simulate(real, plan);
-  digests.push(digest);
-  const what = `${plan.mode}, ${plan.workloads.join(" and ")}, ${checker.faultCount} faults in ${seconds.toFixed(0)} s`;
-  print(`seed ${seed}: ${what}: ${breaches.length > 0 ? "FAILED" : "ok"} ${digest.slice(0, 12)}`);
-  if (breaches.length === 0 && !events) continue;
-  const { few, all } = history.concerning(breaches[0] ?? "");
-  for (const line of [...(events ? all : few), ...breaches.slice(0, MOST_BREACHES)]) print(`  ${line}`);
-  if (breaches.length > 0) failed.push(seed);
+const [digests, failed, scriptsRun, startedAt] = [[], [], new Set(), performance.now()];
+for (let seed = options.seed; seed < options.seed + options.seeds && !(options.bail && failed.length > 0); seed++) {
+  const plan = planOf(seed, options);
+  const outcome = await simulate(real, plan);
+  print(reportOf(plan, outcome, options.events));
+  digests.push(outcome.digest);
+  for (const sha of outcome.scriptsRun) scriptsRun.add(sha);
+  if (outcome.breaches.length > 0) failed.push(seed);
 }
 
-const average = (performance.now() - startedAt) / 1000 / seeds;
-print(
-  `${seeds - failed.length} of ${seeds} seeds passed, in ${average.toFixed(1)} s each.${failed.length > 0 ? ` Failed: ${failed.join(" ")}` : ""}`,
-);
+const secondsEach = (performance.now() - startedAt) / 1000 / digests.length;
+const unused = [...SOURCES].flatMap(([name, { sha }]) => (scriptsRun.has(sha) ? [] : name));
+print(`${digests.length - failed.length} of ${digests.length} seeds passed, in ${secondsEach.toFixed(1)} s each.`);
+if (digests.length > 1) print(`Scripts that no seed ran: ${unused.join(", ") || "none"}.`);
+if (failed.length > 0) {
+  const again = flagsOf({ ...options, seed: failed[0], seeds: 1, bail: false, events: true });
+  print(
+    `Failed: ${failed.join(", ")}. For every event of the first: npm run simulate -- ${again.map(quoted).join(" ")}`,
+  );
+}
 print(`digest ${hash("sha256", digests.join())}`);
 await real.stop();
-process.exit(failed.length > 0 ? 1 : 0);
+process.exitCode = failed.length > 0 ? 1 : 0;

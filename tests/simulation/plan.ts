@@ -3,56 +3,61 @@ import { WORKLOADS } from "./workloads/index.ts";
 
 const [KiB, MiB] = [2 ** 10, 2 ** 20];
 
-/** Most promises need a Redis that keeps its writes, so a seed with these faults has only the workload that claims none of them. */
-const LOSSES = ["lost-writes", "old-snapshot", "empty", "removed-jobs"];
-/** Actors' timers follow Redis's clock, so a seed with these faults leaves out the workloads that time them. */
-const CLOCK_STEPS = ["clock-ahead", "clock-back"];
-const TIMED = ["actors", "streams"];
+/**
+ * Faults that void a part of the promises. A seed has those of one kind at most, and only workloads that do without
+ * that part: most promises need a Redis that keeps its writes, and actors' timers follow its clock.
+ */
+const LOSSES = { faults: ["lost-writes", "old-snapshot", "empty", "removed-jobs"], suits: /^devices$/ };
+const CLOCK_STEPS = { faults: ["clock-ahead", "clock-back"], suits: /^(?!actors|streams)/ };
+const NEITHER = { faults: [], suits: /./ };
 
-/** What halfsync does not always get past yet. `--all` brings it in. */
+/** What halfsync does not always get past yet. A seed has these only with `all`. */
 const UNMENDED = {
-  faults: ["lost-writes", "old-snapshot", "empty", "removed-jobs", "clock-back"],
-  workloads: ["slow-readers"],
+  faults: ["lost-writes", "old-snapshot", "removed-jobs", "clock-back"],
+  /** The loads that fill a share with actors' posts, mailboxes or state. */
   loads: [1.5, 3],
+  /** The faults that let a running task's lease lapse, while it waits for a slow reader. */
+  withSlowReaders: ["redis (kill|stop|freeze|clock-ahead)", "(worker|lf) (freeze|silence)"],
 };
 
 /**
- * All that a seed decides before it runs. Each seed has a few of the workloads, and a few of the rarer faults, since a
- * run with everything at once would take each only a little way.
+ * All that a seed decides before it runs. It has a few of the workloads, since a run with all at once would take each
+ * only a little way. Consecutive seeds take them in turn, so a few dozen meet each in both modes.
  */
-export function planOf(seed, { all = false, mode, workload, only = "" }) {
+export function planOf(seed, { all = false, mode = seed % 2 === 0 ? "lf" : "hsha", workload, only = "" }) {
   const random = new Random(seed, "plan");
-  const without = (names, unmended) => names.filter((name) => all || !unmended.includes(name));
-  const rare = random.pick([[], [], CLOCK_STEPS, ...(all ? [LOSSES] : [])]);
-  const chosen = without(rare, UNMENDED.faults).filter((_, at, { length }) => at === seed % length || random.oneIn(3));
-  const leftOut = [...LOSSES, ...CLOCK_STEPS].filter((name) => !chosen.includes(name));
-  // A rare fault has Redis's lane nearly to itself.
-  if (chosen.length > 0) leftOut.push("stop", "freeze");
-  const losesWrites = rare === LOSSES;
+  const mended = (items, unmended) => items.filter((item) => all || !unmended.includes(item));
+  const names = Object.keys(WORKLOADS);
 
-  const fitting = without(Object.keys(WORKLOADS), UNMENDED.workloads).filter(
-    (name) => rare !== CLOCK_STEPS || !TIMED.includes(name),
-  );
-  const workloads = losesWrites
-    ? ["devices"]
-    : workload
-      ? [workload]
-      : [...new Set([random.pick(fitting), random.pick(fitting)])];
+  const losesWrites = !workload && seed % (all ? 3 : 11) === 1;
+  const first = workload ?? (losesWrites ? "devices" : names[seed % names.length]);
+  const kind = losesWrites ? LOSSES : CLOCK_STEPS.suits.test(first) && random.oneIn(3) ? CLOCK_STEPS : NEITHER;
+  const second = workload ?? random.pick(names.filter((name) => kind.suits.test(name)));
+  const workloads = [...new Set([first, second])];
+
+  const rare = random.pick(mended(kind.faults, UNMENDED.faults));
+  const leftOut = [
+    ...[...LOSSES.faults, ...CLOCK_STEPS.faults].flatMap((name) => (name === rare ? [] : `redis ${name}`)),
+    ...(rare ? ["redis (stop|freeze)"] : []),
+    ...(workloads.includes("slow-readers") && !all ? UNMENDED.withSlowReaders : []),
+  ];
   const pathOf = (latencyMicros) => ({ latencyMicros, bytesPerMicro: 100, bufferBytes: Infinity });
 
   return {
     seed,
-    mode: mode ?? (seed % 2 === 0 ? "lf" : "hsha"),
+    mode,
     workloads,
     /** A pattern for the names of its faults. */
-    only: `^(?!redis (${leftOut.join("|")})$).*(${only})`,
+    only: `^(?!(${leftOut.join("|")})$).*(${only})`,
     losesWrites,
     checksOrderOfService: seed % 5 === 0,
-    pauseFactor: random.between(3, 10),
+    /** How much further apart its faults are than those of the chaos run. */
+    pauseFactor: random.between(3, 12),
     maxmemory: random.pick([3, 4, 6]) * MiB,
     /** The part of a share, or of an actor's limit, that workloads ask for. */
-    load: random.pick(without([0.2, 0.4, 1.5, 3], UNMENDED.loads)),
+    load: random.pick(mended([0.2, 0.4, ...UNMENDED.loads], UNMENDED.loads)),
     env: {
+      // The windows of tasks follow from this.
       HALFSYNC_MAX_BUFFERED_BYTES: `${random.pick([1, 2, 128]) * MiB}`,
       HALFSYNC_CONCURRENCY: `${random.pick([200, 20_000])}`,
     },

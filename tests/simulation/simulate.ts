@@ -7,12 +7,13 @@ import { simulatedMachines } from "./deployment/machines.ts";
 import { aim, lanesFor } from "./faults.ts";
 import { History } from "./history.ts";
 import { checkOrderOfService } from "./order-of-service.ts";
+import { watch } from "./watch.ts";
 import { WORKLOADS } from "./workloads/index.ts";
 import { running, Scheduler } from "./world/scheduler.ts";
 
 const LEAST = { ms: 60_000, faults: 12 };
-/** Clients that act on the same ticks share their jobs, so even at this low rate a fault meets jobs that are partly done. */
-const TICK = { ms: 2500, next: () => sleep(TICK.ms - (Date.now() % TICK.ms)) };
+const TICK_MS = { faults: 3000, settling: 500 };
+const TRAFFIC = { rate: 40, mostBursts: 8 };
 /** The promises that hold only while Redis keeps the writes that it has acknowledged. */
 const NEED_KEPT_WRITES = ["kept", "once", "completion", "close", "actor", "delivery", "resume", "task"];
 
@@ -29,7 +30,7 @@ class SimulationChecker extends Checker {
 
   noteFault(name, target) {
     super.noteFault(name);
-    this.#history.add("fault", name, target);
+    this.#history.add("fault", target ? `${name} (${target})` : name);
   }
 
   breach(promise, what) {
@@ -44,44 +45,35 @@ export async function simulate(real, plan) {
   const scheduler = new Scheduler(plan.seed);
   const history = new History();
   const cluster = new Cluster(simulatedMachines(real, plan, history));
-  let checker;
+  // Clients that act on the same ticks share their jobs, so even at a low rate a fault meets jobs that are partly done.
+  const tick = { ms: TICK_MS.faults, next: () => sleep(tick.ms - (Date.now() % tick.ms)) };
+  const unnamedWaits = [];
 
-  async function disturb() {
+  async function disturb(_cluster, workloads) {
+    void watch(cluster, workloads, unnamedWaits);
     if (plan.checksOrderOfService) await checkOrderOfService(cluster, history);
     const endsAt = performance.now() + LEAST.ms;
-    const isEnough = () => performance.now() >= endsAt && checker.faultCount >= LEAST.faults;
+    const isEnough = () => performance.now() >= endsAt && cluster.checker.faultCount >= LEAST.faults;
     await applyFaults(cluster, { ...plan, lanes: lanesFor(cluster, plan), aim }, isEnough);
+    tick.ms = TICK_MS.settling;
   }
 
-  const error = await scheduler
-    .run(() => {
-      checker = new SimulationChecker(plan, history);
-      const workloads = plan.workloads.map((name) => WORKLOADS[name].Traffic);
-      return run(
-        {
-          seed: plan.seed,
-          mode: plan.mode,
-          plan,
-          history,
-          checker,
-          cluster,
-          workloads,
-          tick: TICK,
-          rate: 50,
-          mostBursts: 8,
-        },
-        disturb,
-      );
-    })
-    .catch((thrown) => thrown);
+  function main() {
+    const checker = new SimulationChecker(plan, history);
+    const workloads = plan.workloads.map((name) => WORKLOADS[name].Traffic);
+    return run({ ...plan, ...TRAFFIC, plan, history, checker, cluster, workloads, tick }, disturb);
+  }
 
-  const breaches = error ? [`${scheduler.loop.name} failed: ${error.stack}`] : checker.breaches;
+  const crashes = await scheduler.run(main).then(
+    () => [],
+    (error) => [`${scheduler.loop.name} crashed: ${error.stack}`],
+  );
   return {
-    breaches,
+    breaches: [...crashes, ...cluster.checker.breaches, ...unnamedWaits],
     history,
-    checker,
-    digest: scheduler.digest,
+    faults: cluster.checker.faultCount,
     seconds: scheduler.micros / 1e6,
-    scripts: cluster.redis.scriptsRun,
+    digest: scheduler.digest,
+    scriptsRun: cluster.redis.scriptsRun,
   };
 }

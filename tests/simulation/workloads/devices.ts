@@ -77,7 +77,7 @@ export class Devices extends Workload {
     client.send(login, name);
     await this.expect(
       "progress",
-      () => `the login of ${client.id} as ${name} has not ended`,
+      () => `the login of ${client.id ?? "a new client"} as ${name} has not ended`,
       () => client.hasEnded || client.got("logged in").length > 0,
     );
     await this.expect(

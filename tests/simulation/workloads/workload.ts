@@ -135,7 +135,8 @@ export class Workload {
         () => closes.has(id),
       );
     }
-    if (closes.get(id) !== "replaced") this.checker.breach("disposable", `${id} was dropped as ${closes.get(id)}`);
+    if (closes.get(id) !== "replaced")
+      this.checker.breach("disposable", id ? `${id} was dropped as ${closes.get(id)}` : "a new client was dropped");
   }
 
   #wake() {
