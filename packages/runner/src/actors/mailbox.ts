@@ -10,7 +10,7 @@ import {
   type MailSummary,
   NO_BYTES,
 } from "@halfsync/wire";
-import { newId } from "../attempts/effect-buffer.ts";
+import type { Serials } from "../attempts/serials.ts";
 
 type Message = MailHead["messages"][number];
 
@@ -32,13 +32,21 @@ export class Mailbox {
   readonly #record: ActorRecord;
   readonly #definition: ActorDefinition;
   readonly #ops: ActorOp[];
+  readonly #serials: Serials;
   /** As it was when the turn began, if the turn was given it. */
   readonly #head: MailHead | undefined;
   readonly #settled = new Set<string>();
   readonly #added: Message[] = [];
   #wasCleared = false;
 
-  constructor(record: ActorRecord, definition: ActorDefinition, head: MailHead | undefined, ops: ActorOp[]) {
+  constructor(
+    record: ActorRecord,
+    definition: ActorDefinition,
+    head: MailHead | undefined,
+    ops: ActorOp[],
+    serials: Serials,
+  ) {
+    this.#serials = serials;
     this.#record = record;
     this.#definition = definition;
     this.#head = head;
@@ -152,7 +160,8 @@ export class Mailbox {
   #settle(mail: MailSummary, id: string, outcome: Settlement["outcome"], upTo: number): void {
     const place = mail.offers.findIndex((offer) => offer.id === id);
     const timesSent = place < 0 ? 0 : (mail.offers.splice(place, 1)[0]?.timesSent ?? 0);
-    const event = this.#definition.onSettled && actorEvent("settled", newId(), { id, outcome, timesSent });
+    const event =
+      this.#definition.onSettled && actorEvent("settled", this.#serials.nextId(), { id, outcome, timesSent });
     this.#ops.push(["settle", id, event ? encodeActorEvent(event) : NO_BYTES, upTo]);
     this.#settled.add(id);
   }

@@ -13,6 +13,7 @@ import {
   type TurnInput,
 } from "@halfsync/wire";
 import type { Attempt } from "../attempts/attempt.ts";
+import type { Serials } from "../attempts/serials.ts";
 import type { Sender } from "../conn/recipients.ts";
 import type { HeldActor, Listing } from "../events/held-actor.ts";
 import { fullError, type Ledger } from "../shares/ledger.ts";
@@ -32,6 +33,7 @@ export interface ActorTools {
   readonly protocolName: string;
   readonly definition: ActorDefinition;
   readonly ledger: Ledger;
+  readonly serials: Serials;
   /** The broker's time. */
   now(): number;
 }
@@ -94,7 +96,7 @@ export class OpenActor implements HeldActor, ViewedActor {
   }
 
   get mailbox(): Mailbox {
-    this.#mailbox ??= new Mailbox(this.record, this.tools.definition, this.#input.mail, this.ops);
+    this.#mailbox ??= new Mailbox(this.record, this.tools.definition, this.#input.mail, this.ops, this.tools.serials);
     return this.#mailbox;
   }
 

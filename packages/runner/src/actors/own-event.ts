@@ -47,8 +47,6 @@ interface Plan {
 
 const PLAIN: Plan = { actorGrowth: 0, reply: undefined };
 
-let lastParkedNumber = 0;
-
 /** One of an actor's own events: a post, a timer, a settlement, or a request that concerns its mailbox. */
 export class OwnEvent extends SingleEvent<Plan> {
   readonly actorName: string;
@@ -62,7 +60,7 @@ export class OwnEvent extends SingleEvent<Plan> {
     super(tools, { id, protocol: actor.tools.protocolName, kind, receivedAt, isReplay, trace });
     this.actorName = actor.name;
     this.policy = protocolOf(tools.app, this.protocolName);
-    this.effects = new EffectBuffer(tools.clock);
+    this.effects = new EffectBuffer(tools);
     this.#actor = actor;
     this.#event = event;
   }
@@ -156,10 +154,9 @@ export class OwnEvent extends SingleEvent<Plan> {
 
   protected parkedForm(): ParkedForm {
     const actor = this.#actor;
-    // Parked events are replayed by their numbers. These rise with the broker's time, and so across workers.
-    lastParkedNumber = Math.max(lastParkedNumber + 1, Math.floor(1000 * actor.tools.now()));
+    const number = actor.tools.serials.nextParkedNumber(actor.tools.now());
     const payload = encodeActorEvent(this.#forReplay());
-    return { connection: actor.id, actor: actor.name, number: lastParkedNumber, payload, session: NO_BYTES };
+    return { connection: actor.id, actor: actor.name, number, payload, session: NO_BYTES };
   }
 
   protected onParked(id: string, error: Error): void {

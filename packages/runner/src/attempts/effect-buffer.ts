@@ -1,6 +1,5 @@
 import type { SendOptions } from "@halfsync/app";
 import type { Size } from "@halfsync/broker";
-import type { Clock } from "@halfsync/host/clock";
 import { activeSpan } from "@halfsync/host/opentelemetry";
 import {
   type Address,
@@ -12,13 +11,13 @@ import {
   MessagesBuilder,
   type Post,
   type Receipt,
-  randomId,
   receiptFor,
 } from "@halfsync/wire";
 import { RECEIPT_BYTES } from "@halfsync/wire/limits";
 import { fullError, type Ledger, type LedgerView } from "../shares/ledger.ts";
 import type { CommitDraft } from "./event-handler.ts";
 import { PostBuffer, type Poster } from "./post-buffer.ts";
+import type { ThreadTools } from "./thread-tools.ts";
 
 /** An encoded message, which nothing else refers to. */
 export type Encoded = string | Uint8Array;
@@ -53,18 +52,12 @@ function sizeOf(effect: Staged): number {
 
 const isSame = (a: Address | undefined, b: Address | undefined) => a === b || JSON.stringify(a) === JSON.stringify(b);
 
-const THREAD = randomId();
-let ids = 0;
-
-/** For a receipt or a post. */
-export const newId = (): string => `${THREAD}-${++ids}`;
-
 /** A run's effects. An attempt stages them; they are kept if it succeeds, and leave with the next commit. */
 export class EffectBuffer {
   /** Roughly how much is kept. */
   bytes = 0;
   #posts: PostBuffer | undefined;
-  readonly #clock: Clock;
+  readonly #tools: ThreadTools;
   readonly #terminator: string;
   readonly #carriesMessages: boolean;
   #receipts: Receipt[] | undefined;
@@ -80,8 +73,8 @@ export class EffectBuffer {
   #openFor: Address | undefined;
 
   /** The last two say how the connection's own messages end, and whether its transport needs to tell them apart. */
-  constructor(clock: Clock, terminator = "", carriesMessages = false) {
-    this.#clock = clock;
+  constructor(tools: ThreadTools, terminator = "", carriesMessages = false) {
+    this.#tools = tools;
     this.#terminator = terminator;
     this.#carriesMessages = carriesMessages;
   }
@@ -103,10 +96,10 @@ export class EffectBuffer {
     const id = checkMessageId(givenId);
     let receipt: Receipt | undefined;
     if (key !== undefined) {
-      const at = this.#clock.now();
+      const at = this.#tools.clock.now();
       this.#stagedReceipts++;
       receipt = receiptFor(to, {
-        id: newId(),
+        id: this.nextId(),
         key: checkName("key", key),
         sender,
         at,
@@ -115,6 +108,11 @@ export class EffectBuffer {
     }
     this.#isStagedForOthers ||= to.users !== undefined || to.groups !== undefined || to.connections?.length !== 1;
     this.stage({ op: "send", to, message, terminator, receipt, id, history });
+  }
+
+  /** For a receipt or a post. */
+  nextId(): string {
+    return this.#tools.serials.nextId();
   }
 
   stagePost(post: Post): void {

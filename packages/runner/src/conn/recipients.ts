@@ -23,7 +23,7 @@ import {
   toAddress,
 } from "@halfsync/wire";
 import type { Attempt } from "../attempts/attempt.ts";
-import { type EffectBuffer, newId } from "../attempts/effect-buffer.ts";
+import type { EffectBuffer } from "../attempts/effect-buffer.ts";
 
 /** Whatever a callback can send from. */
 export interface Sender {
@@ -49,7 +49,7 @@ export function recipients(
     const actor = oneActorOf(to, kind);
     if (kind === "post") assertTakesPosts(from.app, protocol);
     else actorOf(from.app, protocol);
-    const event = encodeActorEvent(actorEvent(kind, newId(), body, { trace: encodeTrace(activeSpan()) }));
+    const event = encodeActorEvent(actorEvent(kind, from.effects.nextId(), body, { trace: encodeTrace(activeSpan()) }));
     from.effects.stagePost({ protocol, actor, source, kind, event });
   }
 

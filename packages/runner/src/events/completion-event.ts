@@ -27,7 +27,7 @@ export class CompletionEvent extends SingleEvent<void> {
     super(tools, { id, protocol, kind: "completion", receivedAt, isReplay, trace });
     this.connectionId = header.sender;
     this.policy = tools.app;
-    this.effects = new EffectBuffer(tools.clock);
+    this.effects = new EffectBuffer(tools);
     this.line = line;
     this.#unused = completion;
   }

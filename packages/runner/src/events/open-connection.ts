@@ -58,7 +58,7 @@ export class OpenConnection implements ConnSource, Poster {
     const session = new OpenSession(this, batch, run.connection, checkpoint?.session ?? run.session, this.hasEnded);
     this.session = session;
     this.effects = new EffectBuffer(
-      batch.clock,
+      batch,
       protocol.codec.terminator,
       TRANSPORTS[session.fields.transport].carriesMessages,
     );

@@ -7,6 +7,7 @@ import { Buckets } from "@halfsync/host/buckets";
 import type { Clock } from "@halfsync/host/clock";
 import { actorQueue, isActorQueue, isTaskQueue, taskQueue } from "@halfsync/wire";
 import { PULSE_MS } from "@halfsync/wire/limits";
+import { Serials } from "../attempts/serials.ts";
 import { FailureReporter } from "../monitoring/failure-reporter.ts";
 import { MetricsCollector } from "../monitoring/metrics-collector.ts";
 import { threadLog } from "../monitoring/thread-log.ts";
@@ -98,7 +99,8 @@ export class Executor implements JobOwner {
     this.#takeMessage = takeMessage;
     this.#exit = exit;
     this.#crash = crash;
-    this.#unpacker = new JobUnpacker({ app, clock, log: this.log, ledger: this.ledger }, new Buckets(cells.queueWait));
+    const tools = { app, clock, log: this.log, ledger: this.ledger, serials: new Serials() };
+    this.#unpacker = new JobUnpacker(tools, new Buckets(cells.queueWait));
     this.#loopLag = new Buckets(cells.loopLag);
   }
 

@@ -100,7 +100,7 @@ export class JobUnpacker {
   }
 
   #unpackBatch(data: JobData): JobContents {
-    const { app, clock, log, ledger } = this.#tools;
+    const { app, clock, log, ledger, serials } = this.#tools;
     const { runs: stored, ...header } = decodeBatch(asBuffer(data.payload));
     const { shape, optionsOf, isolatesCrashes } = progressOf(data, stored.length);
     const protocol = protocolOf(app, header.protocol);
@@ -111,6 +111,7 @@ export class JobUnpacker {
       clock,
       log,
       ledger,
+      serials,
       header,
       protocol,
       isolatesCrashes,

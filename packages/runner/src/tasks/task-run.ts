@@ -62,7 +62,7 @@ export class TaskRun extends SingleEvent<Ending> {
     this.callbackName = `tasks.${start.name}`;
     this.connectionId = connection;
     this.sessionBytes = progress;
-    this.effects = new EffectBuffer(tools.clock);
+    this.effects = new EffectBuffer(tools);
     this.#start = start;
     this.#protocol = protocolOf(tools.app, start.protocol);
     this.#progress = decodeTaskProgress(progress);
