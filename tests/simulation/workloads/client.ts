@@ -43,7 +43,11 @@ export class Client {
   }
 
   send(...message) {
-    if (!this.hasLeft) this.socket.write(`${JSON.stringify(message)}\n`);
+    this.sendTogether([message]);
+  }
+
+  sendTogether(messages) {
+    if (!this.hasLeft) this.socket.write(messages.map((message) => `${JSON.stringify(message)}\n`).join(""));
   }
 
   /** Hangs up, without waiting for any reply. */

@@ -1,4 +1,5 @@
 // What back ends and operators do from outside: send, ask, list, close, inspect, erase, and replay or drop parked frames.
+import { setTimeout as sleep } from "node:timers/promises";
 import { defineProtocol, jsonLines } from "@halfsync/api";
 import { RedisBroker } from "@halfsync/broker-redis";
 import { OBSERVER } from "../../chaos/observer.ts";
@@ -10,6 +11,9 @@ const POISON = "Only a replay gets past this frame.";
 /** A batch of this size is stored apart from its job. */
 const LARGE_FRAME = "x".repeat(40_000);
 
+/** Longer than a stopping gateway waits, so that it must store the frames behind. */
+const DAWDLE_MS = 6000;
+
 const VERBS = {
   login(conn, name) {
     conn.bind(name);
@@ -18,6 +22,7 @@ const VERBS = {
   answer: (conn, token) => conn.answer(token, conn.id),
   alarm: (conn, ms) => conn.setTimer("alarm", ms),
   record: (conn, name) => conn.to(OBSERVER).send(`recorded ${name}`),
+  dawdle: (conn, name) => sleep(DAWDLE_MS).then(() => VERBS.record(conn, name)),
   poison(conn, name, frame) {
     if (!frame.replayed) throw new Error(POISON);
     VERBS.record(conn, name);
@@ -53,6 +58,7 @@ export class Operations extends Workload {
     });
     void this.repeat("back end", 5000, (random) => this.#reach(random));
     void this.repeat("operator", 8000, (random) => this.#unpark(random));
+    for (const name of ["first", "second"]) void this.repeat(name, 1000, (random) => this.#dawdle(random));
   }
 
   /** A client that was not read to its end may have left frames parked. */
@@ -93,6 +99,24 @@ export class Operations extends Workload {
     );
   }
 
+  /** Frames that were read together are all handled, unless their gateway dies. */
+  async #dawdle(random) {
+    const client = await this.connect(random);
+    const names = Array.from({ length: 20 }, () => `frame-${++this.#made}`);
+    client.sendTogether(names.map((name, at) => [at === 0 ? "dawdle" : "record", name]));
+    const handled = () => names.filter((name) => this.#recorded.has(name)).length;
+    const { closes } = this.history;
+    // A gateway that is stopping may not have read them.
+    const wasUnread = () => handled() === 0 && closes.has(client.id) && client.isExcused;
+    const mayBeLost = () => (client.hasEnded && !client.id) || wasUnread() || closes.get(client.id) === "gateway-lost";
+    await this.expect(
+      "kept",
+      () => `${handled()} of the ${names.length} frames of ${client.id} have been handled`,
+      () => handled() === names.length || mayBeLost(),
+    );
+    client.leave();
+  }
+
   /** The frames behind the poison are parked with it. The operator drops one of them, and replays the others. */
   async #unpark(random) {
     const client = await this.connect(random);
@@ -104,9 +128,8 @@ export class Operations extends Workload {
       () => `the large frame of ${client.id} has not been handled`,
       () => client.isExcused || this.#recorded.has(names[0]),
     );
-    const lines = names.slice(1).map((name, at) => `${JSON.stringify([at === 0 ? "poison" : "record", name])}\n`);
     const isCertain = !client.isExcused;
-    client.socket.write(lines.join(""));
+    client.sendTogether(names.slice(1).map((name, at) => [at === 0 ? "poison" : "record", name]));
     client.mayBeClosed = true;
     await this.expect(
       "progress",

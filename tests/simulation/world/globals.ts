@@ -51,6 +51,9 @@ replace(asyncHooks, "createHook", (callbacks) => {
   return hook;
 });
 
+// A parked frame is stored with its error's stack, whose paths and lines would make a run depend on the checkout.
+replace(Error, "prepareStackTrace", (error) => String(error));
+
 syncBuiltinESMExports();
 
 process.on("uncaughtException", (error) => {
