@@ -103,11 +103,11 @@ function* stuckMembers({ members, queues, leader }: Status): Iterable<Finding> {
 function* oldReleases({ members }: Status): Iterable<Finding> {
   const old = tooOld(members);
   if (old.length === 0 || !members.some(({ role, level }) => role !== "gateway" && level === LEVEL)) return;
-  yield (old.some(({ role }) => role === "gateway") ? critical : warning)(
-    "old-release",
-    `Too old to run beside this release: ${namesOf(old)}. Workers that start meanwhile take no job.`,
-    "Stop what is too old. The changelog has the steps of each upgrade.",
-  );
+  const problem = `Too old to run beside this release: ${namesOf(old)}. Workers that start meanwhile take no job.`;
+  const advice = "Stop what is too old. The changelog has the steps of each upgrade.";
+  yield old.some(({ role }) => role === "gateway")
+    ? critical("old-release", problem, advice)
+    : warning("old-release", problem, advice);
 }
 
 function* nearlyFull({ redis }: Status): Iterable<Finding> {
