@@ -19,8 +19,8 @@ export default defineConfig({
   deps: { onlyBundle: [] },
   copy: [
     // The source reads these relative to `import.meta.url`.
-    ...globSync("packages/broker-redis/src/*/lua").map((folder) => ({
-      from: `${folder}/*`,
+    ...globSync("packages/broker-redis/src/*/{lua,lua/modules}").map((folder) => ({
+      from: `${folder}/*.lua`,
       to: folder.replace("packages/broker-redis/src", "dist"),
     })),
     { from: "{packages,services}/*/src/**/assets/*", to: "dist/assets" },

@@ -6,12 +6,12 @@ import { ROOT, temporaryFolder } from "../harness/folders.ts";
 import { linkModules } from "../harness/link-modules.ts";
 
 const COMMIT = "packages/broker-redis/src/queue/lua/commit.lua";
-const ACTOR_OPS = "packages/broker-redis/src/actors/lua/include-apply.lua";
+const ACTOR_OPS = "packages/broker-redis/src/actors/lua/modules/storage.lua";
 
 /** The safeguards that a run can do without, to show that the checker notices: a file, its line, and what replaces that. */
 export const SAFEGUARDS = {
-  fence: [COMMIT, /^if not isHeld\(lease\) then return 'lost' end$/m, ""],
-  progress: [COMMIT, /call\('HSET', job, 'progress:' \.\. arg\(\), arg\(\)\)/, "arg() arg()"],
+  fence: [COMMIT, /^if not leases\.isHeld\(q, lease\) then return 'lost' end$/m, ""],
+  progress: [COMMIT, /call\('HSET', job, 'progress:' \.\. progress\[at\], progress\[at \+ 1\]\)/, ""],
   // Every push then names the actor in a job, though another job may hold it.
   lock: [ACTOR_OPS, /if append\(inbox, item\) == 1 then/, "if append(inbox, item) then"],
   // Quiet connections' jobs then wait in one line with the backlogs.

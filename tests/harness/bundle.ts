@@ -36,7 +36,7 @@ const beside = (pattern: string, nameOf: (path: string) => string) =>
 const imports = { "#callback-thread": "./callback-thread.js", "#demo": "@halfsync/demo" };
 const files = [
   ...output.map(({ fileName, code }) => [fileName, code]),
-  ...beside("packages/broker-redis/src/*/lua/*", (path) => path.replace("packages/broker-redis/src/", "")),
+  ...beside("packages/broker-redis/src/*/lua/**/*.lua", (path) => path.replace("packages/broker-redis/src/", "")),
   ...beside("{packages,services}/*/src/**/assets/*", (path) => `assets/${basename(path)}`),
   ["package.json", JSON.stringify({ type: "module", imports })],
 ];

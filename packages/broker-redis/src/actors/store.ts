@@ -14,14 +14,14 @@ export class RedisActorStore implements ActorStore {
   }
 
   async list(protocol: string, after: string | undefined, about: number): Promise<ActorPage> {
-    const scan = () => this.#redis.script<[Buffer, Buffer[]]>("actors/list", [protocol, after ?? "0", about]);
+    const scan = () => this.#redis.script<[Buffer, Buffer[]]>("actors/list", { protocol, cursor: after ?? "0", about });
     const [cursor, names] = await this.#retry(scan);
     return { names: names.map(String), next: String(cursor) === "0" ? undefined : String(cursor) };
   }
 
   async read(protocol: string, name: string, messages: number): Promise<StoredActor> {
     const [now, blob, deliveries, inboxBytes] = await this.#retry(() =>
-      this.#redis.script<[number, Buffer, number, number]>("actors/read", [protocol, name, messages]),
+      this.#redis.script<[number, Buffer, number, number]>("actors/read", { protocol, name, messages }),
     );
     const [{ record, members, mail }] = decodeTurnInputs(blob) as [TurnInput];
     return { now, record, members, messages: mail?.messages ?? [], deliveries, inboxBytes };

@@ -40,7 +40,7 @@ export class ActorWaker {
     const control = this.#control;
     // Until the answer, a poll starts no second call, and a commit may still ask for an early one.
     this.#dueAt = Number.MAX_VALUE;
-    const args = [this.#protocols.size, ...this.#protocols];
+    const args = { protocols: [...this.#protocols] };
     const waitMs = (await control.tryOnce(() => control.script<number>("actors/wake", args))) ?? -1;
     if (this.#dueAt === Number.MAX_VALUE) this.#dueAt = Infinity;
     if (control.isClosed) return;

@@ -4,9 +4,7 @@ import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import type { Redis } from "ioredis";
 import { type Argument, BytesCommand } from "./command.ts";
-import { type Script, type ScriptName, SOURCES } from "./scripts.ts";
-
-export type { Argument };
+import { type Script, type ScriptCall, type ScriptName, SOURCES } from "./scripts.ts";
 
 /** When to stop retrying. By default, only when the connection is closed. */
 export interface RetryOptions {
@@ -24,13 +22,6 @@ function newController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   return controller;
-}
-
-/** Appends a list as scripts read it: its length, then each item's arguments. */
-export function pushList<T>(args: Argument[], items: readonly T[], each: (item: T) => readonly Argument[]): Argument[] {
-  args.push(items.length);
-  for (const item of items) for (const arg of each(item)) args.push(arg);
-  return args;
 }
 
 /** One connection to Redis, which reconnects by itself. A command fails at once while it is down. */
@@ -95,14 +86,16 @@ export class RedisConnection {
   }
 
   /** Runs a script. Its first call on a socket sends its source. */
-  script<Reply>(name: ScriptName, args: Argument[]): Promise<Reply> {
-    const { lua, sha } = SOURCES.get(name) as Script;
-    const withSource = () => this.send<Reply>("eval", [lua, "1", this.#prefix, ...args]);
+  script<Reply>(...[name, args]: ScriptCall): Promise<Reply> {
+    const { lua, sha, parameters } = SOURCES.get(name) as Script;
+    const words: Argument[] = [sha, "1", this.#prefix];
+    parameters.write(args, words);
+    const withSource = () => this.send<Reply>("eval", words.with(0, lua));
     if (!this.hasSent(name)) {
       this.#sentScripts.add(name);
       return withSource();
     }
-    return this.send<Reply>("evalsha", [sha, "1", this.#prefix, ...args]).catch((error: Error) =>
+    return this.send<Reply>("evalsha", words).catch((error: Error) =>
       error.message.startsWith("NOSCRIPT") ? withSource() : Promise.reject(error),
     );
   }
@@ -112,8 +105,8 @@ export class RedisConnection {
   }
 
   /** Sends commands with a script behind them, in one write. After a blocking wait, it runs the moment that the wait ends. */
-  async scriptAfter<Reply>(commands: () => Promise<unknown>, name: ScriptName, args: Argument[]): Promise<Reply> {
-    return (await this.inOneWrite(() => Promise.all([commands(), this.script<Reply>(name, args)])))[1];
+  async scriptAfter<Reply>(commands: () => Promise<unknown>, ...call: ScriptCall): Promise<Reply> {
+    return (await this.inOneWrite(() => Promise.all([commands(), this.script<Reply>(...call)])))[1];
   }
 
   /** What `sending` sends before it first awaits goes in one write. */

@@ -1,5 +1,5 @@
+// All that Redis is asked to run, and all that its Lua shares with TypeScript.
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { ACTOR_PART } from "@halfsync/broker";
 import {
   actorQueue,
@@ -17,70 +17,30 @@ import {
   PATCH_MARK,
   RUN_SOURCE,
 } from "@halfsync/wire";
-import { JOB_LEASE_MS } from "@halfsync/wire/limits";
-import bullmq from "bullmq/dist/cjs/scripts/index.js";
-import { luaUrl } from "../lua-url.ts";
+import {
+  ENTRY_BYTES,
+  JOB_BYTES,
+  JOB_LEASE_MS,
+  LARGE_ENTRY_BYTES,
+  PARKED_RECORD_BYTES,
+  PASSING_PART,
+  RECEIPT_BYTES,
+} from "@halfsync/wire/limits";
+import { bundle, type Constants } from "./bundle.ts";
+import { flag, integer, type Kind, list, number, pairs, record, takes, text } from "./parameters.ts";
 
-/**
- * Every script, as FOLDER/NAME for `FOLDER/lua/NAME.lua`, with its flag. One that empties the queues must run when Redis is
- * full, or that would never drain. What an operator reads must declare no writes, so that it runs while Redis refuses them.
- */
-const SCRIPTS = {
-  "actors/list": "no-writes",
-  "actors/read": "no-writes",
-  "actors/wake": "allow-oom",
-  "delivery/acknowledge": "allow-oom",
-  "delivery/obstacle": "allow-oom",
-  "delivery/post-control": "allow-oom",
-  "delivery/post-messages": "",
-  "delivery/release-tokens": "allow-oom",
-  "delivery/report": "allow-oom",
-  "history/locate": "allow-oom",
-  "history/read": "allow-oom",
-  "tasks/signal": "allow-oom",
-  "lock/acquire": "allow-oom",
-  "lock/release": "allow-oom",
-  "lock/renew": "allow-oom",
-  "parked/split": "allow-oom",
-  "parked/unpark": "allow-oom",
-  "queue/annotate": "allow-oom",
-  "queue/commit": "allow-oom",
-  "queue/enqueue": "",
-  "queue/hand-back": "allow-oom",
-  "queue/renew": "allow-oom",
-  "queue/suspect": "allow-oom",
-  "queue/take": "allow-oom",
-  "recovery/audit": "allow-oom",
-  "recovery/enqueue-final-runs": "allow-oom",
-  "recovery/heartbeat": "allow-oom",
-  "recovery/leave": "allow-oom",
-  "recovery/recover-expired": "allow-oom",
-  "recovery/remove-gateway": "allow-oom",
-  "recovery/restore": "",
-  "recovery/sizes": "allow-oom",
-  "recovery/store-leftovers": "allow-oom",
-  "status/announce": "allow-oom",
-  "status/members": "no-writes",
-  "status/read": "no-writes",
-  "users/forget": "allow-oom",
-  "users/update": "allow-oom",
-  "usage/read": "no-writes",
-};
-
-export type ScriptName = keyof typeof SCRIPTS;
-
-/** A script's whole source, and the name that Redis knows it by. */
-export interface Script {
-  lua: string;
-  sha: string;
-}
-
-/** What Lua shares with TypeScript. Each name in a script is replaced by its value. */
-const CONSTANTS: Record<string, string | number> = {
+/** Each is a local in any Lua file that mentions it. A number that is only passed on to Redis is given as text. */
+const CONSTANTS: Constants = {
   COMPLETION_QUEUE,
   ACTOR_QUEUE: actorQueue(""),
-  LEVEL,
-  JOB_LEASE_MS,
+  LEVEL: String(LEVEL),
+  JOB_LEASE_MS: String(JOB_LEASE_MS),
+  JOB_BYTES,
+  ENTRY_BYTES,
+  RECEIPT_BYTES,
+  PARKED_RECORD_BYTES,
+  LARGE_ENTRY_BYTES,
+  PASSING_PART,
   PATCH_MARK,
   ENTRY_HEAD_BYTES,
   HISTORY_GROUP_BYTES,
@@ -103,28 +63,165 @@ const CONSTANTS: Record<string, string | number> = {
   EXPIRED_PER_TURN: LOAD_LIMITS.expiredIds,
 };
 
-const read = (name: string) => readFileSync(luaUrl(name), "utf8");
+/** What an operator reads must declare no writes, so that it runs while Redis refuses them. */
+const READS = "#!lua flags=no-writes";
+/** What empties the queues must run when Redis is full, or that would never drain. */
+const DRAINS = "#!lua flags=allow-oom";
+/** A full Redis refuses it. */
+const FILLS = "#!lua";
 
-/**
- * `--- @include FOLDER/NAME` stands for `FOLDER/lua/include-NAME.lua`, the first time that a script meets it.
- * Lua builds every function of a script anew at each call. So what is seldom needed is included, indented, in the block
- * that needs it, and is known there alone.
- * `--- @bullmq NAME` stands for one of BullMQ's own scripts, as a function.
- */
-function expand(source: string, included = new Set<string>()): string {
-  return source.replace(/^( *)--- @(include|bullmq) (\S+)$/gm, (_, indent: string, kind: string, name: string) => {
-    if (included.has(name)) return "";
-    const known = (indent ? new Set(included) : included).add(name);
-    if (kind === "include") return expand(read(name.replace("/", "/include-")), known);
-    const { content } = bullmq[name as keyof typeof bullmq];
-    return `local function ${name}(KEYS, ARGV)\nlocal redis = withoutEvents\n${content}\nend`;
-  });
+const lease = record({ queue: text, id: text, token: text, takes: text });
+/** An empty blob stands for one that was sent ahead. */
+const batch = record({ number: text, queue: text, blob: text, isBacklog: flag });
+const memory = record({ bytes: integer, used: integer, limit: integer, admitted: integer });
+const parkedRecords = list(record({ id: text, summary: text, payload: text, count: integer }));
+const recordToChange = record({ id: text, frames: integer });
+const remote = record({
+  audience: text,
+  entry: text,
+  binds: pairs,
+  receipts: list(record({ id: text, stored: text, audience: text, piece: integer })),
+  appends: list(record({ protocol: text, group: text, size: integer, ttlMs: number, limit: number, messages: pairs })),
+});
+const post = takes(
+  {
+    client: text,
+    number: text,
+    /** The event and the run are those of a callback that asks, or empty. */
+    claims: list(record({ tokens: list(text), ms: text, event: text, run: text })),
+    remote,
+    actorOps: text,
+  },
+  { memory },
+);
+
+const commit = takes(
+  {
+    lease,
+    /** Counts the commits under this lease. */
+    number: text,
+    isLast: flag,
+    batch: text,
+    homes: list(record({ gateway: text, entries: list(text), records: pairs, stateBytes: integer })),
+    /** Every gateway that it adds to. */
+    audience: text,
+    isLarge: flag,
+  },
+  {
+    limits: list(record({ share: text, held: number, ceiling: number })),
+    memory,
+    /** What the job holds from now on, if that changes. */
+    jobBytes: integer,
+    /** An empty payload leaves the job's as it is. */
+    deferral: record({ delayMs: integer, payload: text }),
+    /** An empty payload stops the task. */
+    tasks: list(record({ queue: text, id: text, payload: text })),
+    progress: pairs,
+    actors: record({ ops: text, isBacklog: flag }),
+    remote,
+    answers: pairs,
+    parked: list(record({ connection: text, sessionDigest: text, session: text, events: parkedRecords })),
+  },
+);
+
+const take = takes(
+  {
+    token: text,
+    /** The lines to try, as letters of "qbr" in order. */
+    lines: text,
+    queues: list(text),
+    /** Further queues whose markers the caller has waited on. */
+    watched: list(text),
+  },
+  /** No job is taken unless the caller holds it. It may be released with the job. */
+  { lock: record({ name: text, token: text, isReleased: flag }) },
+);
+
+/** Every script, as FOLDER/NAME for `FOLDER/lua/NAME.lua`, with its first line and its parameters. */
+const SCRIPTS = {
+  "actors/list": [READS, takes({ protocol: text, cursor: text, about: text })],
+  "actors/read": [READS, takes({ protocol: text, name: text, messages: integer })],
+  "actors/wake": [DRAINS, takes({ protocols: list(text) })],
+  /** `read` is the `end` of the last entry read. The window has one size for small writes and one for large ones. */
+  "delivery/acknowledge": [
+    DRAINS,
+    takes({ gateway: text, firstUnread: text, read: integer, small: integer, large: integer }),
+  ],
+  "delivery/obstacle": [DRAINS, takes({ audience: text, isLarge: flag }, { memory })],
+  "delivery/post-control": [DRAINS, post],
+  "delivery/post-messages": [FILLS, post],
+  "delivery/release-tokens": [DRAINS, takes({ client: text, tokens: list(text) })],
+  /** Each receipt's id, with the report in JSON. The reaper's are empty. */
+  "delivery/report": [DRAINS, takes({ gateway: text, reports: pairs })],
+  "history/locate": [
+    DRAINS,
+    takes({ gateway: text, lookups: list(record({ request: text, protocol: text, group: text, after: text })) }),
+  ],
+  "history/read": [DRAINS, takes({ protocol: text, group: text, from: integer })],
+  "lock/acquire": [DRAINS, takes({ name: text, owner: text, leaseMs: text })],
+  "lock/release": [DRAINS, takes({ name: text, token: text })],
+  "lock/renew": [DRAINS, takes({ name: text, token: text, leaseMs: text })],
+  "parked/split": [DRAINS, takes({ protocol: text, connection: text, tail: recordToChange, pieces: parkedRecords })],
+  "parked/unpark": [
+    DRAINS,
+    takes(
+      { protocol: text, connection: text, records: list(recordToChange) },
+      { job: record({ queue: text, payload: text }) },
+    ),
+  ],
+  "queue/annotate": [DRAINS, takes({ batches: list(record({ queue: text, id: text, notes: pairs })) })],
+  "queue/commit": [DRAINS, commit],
+  "queue/enqueue": [FILLS, takes({ gateway: text, batches: list(batch) })],
+  "queue/hand-back": [DRAINS, takes({ lease, delayMs: number, progress: pairs })],
+  "queue/renew": [DRAINS, takes({ leases: list(lease) })],
+  "queue/suspect": [DRAINS, takes({ lease, thread: text }, { event: text })],
+  "queue/take": [DRAINS, take],
+  "recovery/audit": [DRAINS, takes({ gateway: text, lastQueued: text, cursor: text })],
+  "recovery/enqueue-final-runs": [DRAINS, takes({ gateway: text, connections: list(text) }, { batch })],
+  /** The known epoch is empty at first. The fresh one begins if Redis has none. */
+  "recovery/heartbeat": [DRAINS, takes({ gateway: text, leaseMs: integer, knownEpoch: text, freshEpoch: text })],
+  "recovery/leave": [DRAINS, takes({ gateway: text })],
+  /** `intervalMs` is the least time between two checks of a queue. */
+  "recovery/recover-expired": [
+    DRAINS,
+    takes({ queues: list(text), intervalMs: integer, gatewayLeaseMs: integer, mayRequeue: flag, mayEndLeases: flag }),
+  ],
+  "recovery/remove-gateway": [DRAINS, takes({ gateway: text })],
+  "recovery/restore": [
+    FILLS,
+    takes({ gateway: text, sessions: list(record({ connection: text, record: text, protocol: text })) }),
+  ],
+  "recovery/sizes": [DRAINS, takes({ gateway: text, connections: list(text) })],
+  "recovery/store-leftovers": [DRAINS, takes({ gateway: text, leftovers: pairs }, { memory })],
+  /** The set of members has a life of its own, which is renewed only when that is due. */
+  "status/announce": [DRAINS, takes({ id: text, lifeMs: text, setLifeMs: text, isSetDue: flag }, { summary: text })],
+  "status/members": [READS, takes({})],
+  "status/read": [READS, takes({})],
+  /** A credit of 0 stops the task. */
+  "tasks/signal": [DRAINS, takes({ signals: list(record({ queue: text, id: text, credit: text })) })],
+  "usage/read": [READS, takes({})],
+  "users/forget": [DRAINS, takes({ gateway: text, cursor: text })],
+  /** `read` is how far the gateway has read its stream. With `isComplete`, the directory then has all its users. */
+  "users/update": [
+    DRAINS,
+    takes({ gateway: text, read: integer, present: list(text), absent: list(text), isComplete: flag }),
+  ],
+} as const;
+
+export type ScriptName = keyof typeof SCRIPTS;
+export type ArgumentsOf<Name extends ScriptName> = Parameters<(typeof SCRIPTS)[Name][1]["write"]>[0];
+export type ScriptCall = { [Name in ScriptName]: [name: Name, args: ArgumentsOf<Name>] }[ScriptName];
+
+/** A script's whole source, the name that Redis knows it by, and its parameters. */
+export interface Script {
+  lua: string;
+  sha: string;
+  parameters: Kind<ScriptCall[1]>;
 }
 
-function assemble(name: string, flag: string): Script {
-  const parts = [`#!lua${flag && ` flags=${flag}`}`, read("connection/prelude"), expand(read(name))];
-  const lua = parts.join("\n").replace(/\b[A-Z_]+\b/g, (word) => JSON.stringify(CONSTANTS[word]) ?? word);
-  return { lua, sha: hash("sha1", lua) };
-}
-
-export const SOURCES = new Map(Object.entries(SCRIPTS).map(([name, flag]) => [name, assemble(name, flag)]));
+export const SOURCES = new Map(
+  Object.entries(SCRIPTS).map(([name, [firstLine, parameters]]): [string, Script] => {
+    const lua = `${firstLine}\n${bundle(name, parameters.read("args", name), CONSTANTS)}`;
+    return [name, { lua, sha: hash("sha1", lua), parameters }];
+  }),
+);

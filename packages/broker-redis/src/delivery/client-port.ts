@@ -1,10 +1,10 @@
 import type { Claim, ClientListener, ClientPort, Series, Usage } from "@halfsync/broker";
 import { NO_BYTES, type RemoteEffects } from "@halfsync/wire";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 import type { RetryUntilDeadline } from "../connection/deadline.ts";
-import { CHECKED_BYTES, spellReading, takeReading } from "../usage/memory.ts";
+import { CHECKED_BYTES, memoryCheck } from "../usage/memory.ts";
 import { readUsage } from "../usage/usage.ts";
-import { pushRemoteEffects } from "./remote-effects.ts";
+import { remoteArguments } from "./remote-effects.ts";
 import { StreamReader } from "./stream-reader.ts";
 
 const CAPACITY_MS = 1000;
@@ -49,18 +49,22 @@ export class RedisClientPort implements ClientPort {
   ): Promise<number[]> {
     if (remote.receipts.some((receipt) => receipt.client !== "")) this.listen();
     const capacity = remote.appends?.length ? await this.#readCapacity() : 0;
-    const args = pushList([this.#id, number], claims, ({ tokens, ms, caller }) => [
-      ms,
-      caller?.event ?? "",
-      caller?.run ?? "",
-      tokens.length,
-      ...tokens,
-    ]);
-    pushRemoteEffects(args, remote, capacity).push(actorOps);
+    const post = {
+      client: this.#id,
+      number,
+      claims: claims.map(({ tokens, ms, caller }) => ({
+        tokens,
+        ms,
+        event: caller?.event ?? "",
+        run: caller?.run ?? "",
+      })),
+      remote: remoteArguments(remote, capacity),
+      actorOps,
+    };
     const isChecked = series === "messages" && remote.entry.length >= CHECKED_BYTES;
     return this.#retry(async () => {
-      const reading = isChecked ? await takeReading(this.#connection) : undefined;
-      return this.#connection.script<number[]>(`delivery/post-${series}`, [...args, spellReading(reading)]);
+      const memory = isChecked ? await memoryCheck(this.#connection, remote.entry.length) : undefined;
+      return this.#connection.script<number[]>(`delivery/post-${series}`, { ...post, memory });
     });
   }
 
@@ -73,7 +77,7 @@ export class RedisClientPort implements ClientPort {
   }
 
   async release(tokens: string[]): Promise<void> {
-    const args = pushList([this.#id], tokens, (token) => [token]);
+    const args = { client: this.#id, tokens };
     await this.#connection.tryOnce(() => this.#connection.script("delivery/release-tokens", args));
   }
 

@@ -1,7 +1,7 @@
 import { sleep } from "@halfsync/host/clock";
 import { Mutex } from "@halfsync/host/mutex";
 import type { RedisConnection } from "../connection/connection.ts";
-import { spellReading, takeReading } from "../usage/memory.ts";
+import { memoryCheck } from "../usage/memory.ts";
 
 const CHECK_MS = 5;
 const WAIT = "wait:";
@@ -11,7 +11,7 @@ export interface Delivery {
   audience: string;
   isLarge: boolean;
   bytes: number;
-  /** It needs a reading of Redis's memory, which costs a round trip. */
+  /** It is checked against Redis's memory, which costs a round trip. */
   isChecked: boolean;
 }
 
@@ -65,8 +65,8 @@ export class CommitThrottle {
   async #waitFor({ audience, isLarge, bytes, isChecked }: Delivery, obstacle: string): Promise<string | undefined> {
     const control = this.#control;
     const ask = async () => {
-      const reading = spellReading(isChecked ? await takeReading(control) : undefined);
-      return control.script<Buffer | null>("delivery/obstacle", [audience, Number(isLarge), bytes, reading]);
+      const memory = isChecked ? await memoryCheck(control, bytes) : undefined;
+      return control.script<Buffer | null>("delivery/obstacle", { audience, isLarge, memory });
     };
     for (; ; await sleep(CHECK_MS)) {
       const found = (await control.retry(ask))?.toString();

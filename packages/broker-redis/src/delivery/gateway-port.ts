@@ -22,17 +22,18 @@ import {
   MOST_LARGE_WINDOW_BYTES,
   TRIM_PART,
 } from "@halfsync/wire/limits";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 import { RedisHistoryPort } from "../history/port.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
 import { readRecords } from "../sessions/records.ts";
-import { spellReading, takeReading } from "../usage/memory.ts";
+import { slices } from "../slices.ts";
+import { memoryCheck } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
 import { StreamReader } from "./stream-reader.ts";
 
 const RESEND_MS = 20;
-const BYTES_PER_RESTORE = 2 ** 20;
+const RESTORE_STEP = { items: Infinity, bytes: 2 ** 20 };
 
 /** A gateway's lease, its way into the queues, and its stream of effects. */
 export class RedisGatewayPort implements GatewayPort {
@@ -110,12 +111,14 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async report(reports: [string, string][]): Promise<void> {
-    const args = pushList([this.id], reports, (report) => report);
+    const args = { gateway: this.id, reports };
     await this.#data.retry(() => this.#data.script("delivery/report", args));
   }
 
   async signalTasks(signals: TaskSignal[]): Promise<void> {
-    const args = pushList([], signals, ({ protocol, id, credit = 0 }) => [taskQueue(protocol), id, credit]);
+    const args = {
+      signals: signals.map(({ protocol, id, credit = 0 }) => ({ queue: taskQueue(protocol), id, credit })),
+    };
     await this.#control.retry(() => this.#control.script("tasks/signal", args));
   }
 
@@ -124,33 +127,24 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async restore(records: ConnectionBlob[]): Promise<void> {
-    const calls: ConnectionBlob[][] = [];
-    let room = 0;
-    for (const record of records) {
-      if (room <= 0) {
-        calls.push([]);
-        room = BYTES_PER_RESTORE;
-      }
-      calls.at(-1)?.push(record);
-      room -= record[1].length;
-    }
-    const withProtocol = ([connection, blob]: ConnectionBlob) => [
-      connection,
-      blob,
-      decodeRecord(asBuffer(blob)).protocol,
-    ];
+    const all = records.map(([connection, record]) => {
+      return { connection, record, protocol: decodeRecord(asBuffer(record)).protocol };
+    });
     // Sent together, so that no batch which is queued later can close a connection before its record is back.
-    const args = calls.map((call) => pushList([this.id], call, withProtocol));
-    await Promise.all(args.map((each) => this.#data.retry(() => this.#data.script("recovery/restore", each))));
+    const calls = slices(all, RESTORE_STEP, ({ record }) => record.length).map((sessions) =>
+      this.#data.retry(() => this.#data.script("recovery/restore", { gateway: this.id, sessions })),
+    );
+    await Promise.all(calls);
   }
 
   async annotate(batches: Parameters<GatewayPort["annotate"]>[0]): Promise<boolean> {
-    const args = pushList([], batches, ({ number, protocol, notes }) =>
-      pushList([inputQueue(protocol), batchId(this.id, number)], notes, ([connection, note]) => [
-        connection,
-        encodeNote(note),
-      ]),
-    );
+    const args = {
+      batches: batches.map(({ number, protocol, notes }) => ({
+        queue: inputQueue(protocol),
+        id: batchId(this.id, number),
+        notes: notes.map(([connection, note]) => [connection, encodeNote(note)] as const),
+      })),
+    };
     return (await this.#data.tryOnce(() => this.#data.script("queue/annotate", args))) !== undefined;
   }
 
@@ -166,9 +160,10 @@ export class RedisGatewayPort implements GatewayPort {
 
   async storeLeftovers(leftovers: ConnectionBlob[]): Promise<boolean> {
     const bytes = leftovers.reduce((sum, [, blob]) => sum + blob.length, 0);
-    const args = pushList([this.id, bytes], leftovers, (leftover) => leftover);
-    const store = async () =>
-      this.#data.script("recovery/store-leftovers", [spellReading(await takeReading(this.#data)), ...args]);
+    const store = async () => {
+      const memory = await memoryCheck(this.#data, bytes);
+      return this.#data.script("recovery/store-leftovers", { gateway: this.id, leftovers, memory });
+    };
     return (await this.#data.retry(store)) === 1;
   }
 
@@ -176,7 +171,7 @@ export class RedisGatewayPort implements GatewayPort {
     this.#isLeaving = true;
     this.#reading.close();
     await this.#enqueuing;
-    await this.#data.retry(() => this.#data.script("recovery/leave", [this.id]));
+    await this.#data.retry(() => this.#data.script("recovery/leave", { gateway: this.id }));
     this.#close();
   }
 
@@ -196,7 +191,7 @@ export class RedisGatewayPort implements GatewayPort {
     const small = Math.max(LEAST_WINDOW_BYTES, Math.floor((capacity * SHARES.effects) / Math.max(1, gateways)));
     const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_WINDOW_BYTES, Math.floor(small * LARGE_WINDOW_PART));
     this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
-    const args = [this.id, this.#stream.firstUnread, this.#stream.offset, small, large];
+    const args = { gateway: this.id, firstUnread: this.#stream.firstUnread, read: this.#stream.offset, small, large };
     return this.#control.tryOnce(() => this.#control.script("delivery/acknowledge", args));
   }
 
@@ -208,7 +203,7 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async #beat(): Promise<void> {
-    const args = [this.id, GATEWAY_LEASE_MS, this.#epoch, randomId()];
+    const args = { gateway: this.id, leaseMs: GATEWAY_LEASE_MS, knownEpoch: this.#epoch, freshEpoch: randomId() };
     const [epoch = "", status] = (await this.#control.script<Buffer[]>("recovery/heartbeat", args)).map(String);
     if (status === "reaped") return this.#onReaped();
     const wasReset = this.#epoch !== "" && this.#epoch !== epoch;
@@ -222,7 +217,12 @@ export class RedisGatewayPort implements GatewayPort {
     if (!this.#isAuditDue) return;
     this.#isAuditDue = false;
     // On the connection that carries the batches, so that it runs behind all of them.
-    const audit = () => this.#data.script("recovery/audit", [this.id, this.#lastQueued, this.#stream.cursor]);
+    const audit = () =>
+      this.#data.script("recovery/audit", {
+        gateway: this.id,
+        lastQueued: this.#lastQueued,
+        cursor: this.#stream.cursor,
+      });
     void this.#data.retry(audit);
   }
 

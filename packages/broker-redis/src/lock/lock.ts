@@ -35,7 +35,7 @@ export class RedisLock implements Lock {
 
   /** Only a newcomer asks at once. All others join the back of the line, where a release always leaves a wake-up. */
   #ask(): Promise<Buffer | null> {
-    const args = [this.#name, this.#owner, this.#leaseMs];
+    const args = { name: this.#name, owner: this.#owner, leaseMs: this.#leaseMs };
     const wait = () =>
       this.#connection.send("blpop", [this.#connection.key("lock", this.#name, "wake"), LOCK_WAIT_MS / 1000]);
     if (this.#hasAsked) return this.#connection.scriptAfter(wait, "lock/acquire", args);
@@ -69,7 +69,7 @@ class RedisLease implements Lease {
     const askedAt = performance.now();
     if (!this.isHeld || askedAt - this.#askedAt < LOCK_RENEW_MS) return this.isHeld;
     const reply = await this.#connection.tryOnce(() =>
-      this.#connection.script("lock/renew", [this.lock, this.token, this.#leaseMs]),
+      this.#connection.script("lock/renew", { name: this.lock, token: this.token, leaseMs: this.#leaseMs }),
     );
     if (reply === 0) this.#askedAt = -Infinity;
     else if (reply === 1 && this.isHeld) this.#askedAt = askedAt;
@@ -85,7 +85,7 @@ class RedisLease implements Lease {
     if (this.#isReleased) return;
     this.onReleased();
     // Everyone waits for this, so it is tried again for as long as the lease could last.
-    const release = () => this.#connection.script("lock/release", [this.lock, this.token]);
+    const release = () => this.#connection.script("lock/release", { name: this.lock, token: this.token });
     await this.#connection.retry(release, { forMs: this.#leaseMs });
   }
 }

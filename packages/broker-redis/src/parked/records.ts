@@ -7,12 +7,15 @@ import {
   segmentsOfRecord,
   tailRecord,
 } from "@halfsync/wire";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 import { slices } from "../slices.ts";
 
 const STEP = { items: 1000, bytes: 2 ** 20 };
 
 export const framesIn = ({ count = 1 }: ParkedSummary) => count;
+
+/** A script changes a record only if it still has the frames that it was read with. */
+const asRead = (summary: ParkedSummary) => ({ id: summary.id, frames: framesIn(summary) });
 
 /** Records in steps that hold up nobody else. */
 export const inSteps = (summaries: ParkedSummary[]) => slices(summaries, STEP, ({ size }) => size);
@@ -83,25 +86,24 @@ export class ParkedRecords {
     const [record] = starts.length > 1 ? await this.load([tail]) : [];
     if (!record) return;
     const segments = segmentsOfRecord(record);
-    const pieces = starts.map((start, at) =>
-      tailRecord(tail, start, segmentsAfter(segments, start - tail.number), (starts[at + 1] ?? end) - start),
-    );
-    const args = pushList([tail.protocol, tail.connection, tail.id, framesIn(tail)], pieces, ({ summary, payload }) => [
-      summary.id,
-      JSON.stringify(summary),
-      payload,
-      framesIn(summary),
-    ]);
-    await this.#redis.script("parked/split", args);
+    const pieces = starts.map((start, at) => {
+      const count = (starts[at + 1] ?? end) - start;
+      const { summary, payload } = tailRecord(tail, start, segmentsAfter(segments, start - tail.number), count);
+      return { id: summary.id, summary: JSON.stringify(summary), payload, count };
+    });
+    const { protocol, connection } = tail;
+    await this.#redis.script("parked/split", { protocol, connection, tail: asRead(tail), pieces });
   }
 
   /** Removes records of one connection, and queues the job if there is one. Returns how many frames they held. */
   remove(summaries: ParkedSummary[], job?: { queue: string; payload: Buffer }): Promise<number> {
     const { protocol = "", connection = "" } = summaries[0] ?? {};
-    const args = [connection === "" ? "" : protocol, connection, job?.queue ?? "", job?.payload ?? ""];
-    return this.#redis.script(
-      "parked/unpark",
-      pushList(args, summaries, (summary) => [summary.id, framesIn(summary)]),
-    );
+    const records = summaries.map(asRead);
+    return this.#redis.script("parked/unpark", {
+      protocol: connection === "" ? "" : protocol,
+      connection,
+      records,
+      job,
+    });
   }
 }

@@ -15,11 +15,10 @@ const ignore = () => {};
 const server = await startRedis();
 after(() => server.stop());
 
-const folder = new URL("./lua/", import.meta.url);
+const folder = new URL("./lua/modules/", import.meta.url);
 const calls = readdirSync(folder).flatMap((file) => {
   const source = readFileSync(new URL(file, folder), "utf8");
-  return [...source.matchAll(/^--- @bullmq (\w+)$/gm)].map(([, name]) => {
-    const keys = new RegExp(`${name}\\(\\s*\\{([^}]*)\\}`).exec(source)[1];
+  return [...source.matchAll(/require\('bullmq\/(\w+)'\)\(\w+,\s*\{([^}]*)\}/g)].map(([, name, keys]) => {
     return { file, name, keys: keys.split(",").length };
   });
 });
@@ -27,7 +26,7 @@ const calls = readdirSync(folder).flatMap((file) => {
 test("each BullMQ script gets as many keys as it declares", () => {
   assert.deepEqual(
     calls.map(({ name }) => name),
-    ["moveToDelayed", "extendLock", "moveJobFromActiveToWait", "moveStalledJobsToWait"],
+    ["extendLock", "moveJobFromActiveToWait", "moveToDelayed", "moveStalledJobsToWait"],
   );
   for (const { file, name, keys } of calls) assert.equal(keys, bullmq[name].keys, `${name} in ${file}`);
 });

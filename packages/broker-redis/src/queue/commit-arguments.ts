@@ -1,75 +1,59 @@
 import { type Commit, sizeOfCommit } from "@halfsync/broker";
 import { taskQueue } from "@halfsync/wire";
-import { type Argument, pushList } from "../connection/connection.ts";
+import type { ArgumentsOf } from "../connection/scripts.ts";
 import type { Delivery } from "../delivery/commit-throttle.ts";
-import { pushRemoteEffects, spellConcerned } from "../delivery/remote-effects.ts";
+import { remoteArguments, spellConcerned } from "../delivery/remote-effects.ts";
 import { CHECKED_BYTES } from "../usage/memory.ts";
+import type { JobLease } from "./leased-jobs.ts";
+
+export type CommitArguments = ArgumentsOf<"queue/commit">;
+
+/** What a commit's arguments need to know of its job. */
+interface Committer {
+  lease: JobLease;
+  number: number;
+  payloadBytes: number;
+  capacity: number;
+}
 
 /** The gateways that a commit adds to, and how much. */
 export function deliveryOf(commit: Commit): Delivery {
-  const { homes, remote, isLarge = false } = commit;
-  const audience = spellConcerned(
-    remote,
-    homes.map(({ gateway }) => gateway),
-  );
+  const { homes, remote, isLarge = false, growth } = commit;
+  const gateways = homes.map(({ gateway }) => gateway);
   const bytes = sizeOfCommit(commit);
-  const isChecked = bytes >= CHECKED_BYTES || commit.growth?.some(({ limit }) => limit) === true;
-  return { audience, isLarge, bytes, isChecked };
+  const isChecked = bytes >= CHECKED_BYTES || growth?.some(({ limit }) => limit) === true;
+  return { audience: spellConcerned(remote, gateways), isLarge, bytes, isChecked };
 }
 
-/** Appends a commit as `commit.lua` reads it. Each part follows its name, and an empty part is left out. */
-export function pushCommit(
-  args: Argument[],
-  commit: Commit,
-  delivery: Delivery,
-  payloadBytes: number,
-  capacity: number,
-): Argument[] {
-  const { isLast, homes, batch, progress, remote, answers, parked, deferral, growth = [] } = commit;
-  const addList = <T>(name: string, items: T[], each: (item: T) => readonly Argument[]) => {
-    if (items.length === 0) return;
-    args.push(name);
-    pushList(args, items, each);
-  };
-  args.push(
-    Number(isLast),
-    homes[0]?.gateway ?? "",
+export function commitArguments(commit: Commit, { audience, isLarge }: Delivery, job: Committer): CommitArguments {
+  const { isLast, batch, homes, growth, deferral, tasks, progress, actors, remote, answers, parked } = commit;
+  const hasRemote = remote.entry.length + remote.receipts.length > 0 || remote.binds;
+  return {
+    lease: job.lease,
+    number: job.number,
+    isLast,
     batch,
-    delivery.audience,
-    Number(delivery.isLarge),
-    delivery.bytes,
-  );
-  const limits = growth.flatMap(({ share, limit }): Argument[][] =>
-    limit === undefined ? [] : [[share, limit.held, limit.ceiling]],
-  );
-  pushList(args, limits, (limit) => limit);
+    homes,
+    audience,
+    isLarge,
+    limits: growth?.flatMap(({ share, limit }) => (limit ? { share, ...limit } : [])),
+    jobBytes: jobBytesAfter(commit, job.payloadBytes),
+    deferral: deferral && { delayMs: Math.ceil(deferral.delayMs), payload: deferral.payload ?? "" },
+    tasks: tasks?.map(([protocol, id, payload = ""]) => ({ queue: taskQueue(protocol), id, payload })),
+    progress,
+    actors,
+    remote: hasRemote ? remoteArguments(remote, job.capacity) : undefined,
+    answers,
+    parked,
+  };
+}
 
-  if (deferral) {
-    const bytes = progress.reduce((sum, [, value]) => sum + value.length, deferral.payload?.length ?? payloadBytes);
-    args.push("deferral", Math.ceil(deferral.delayMs), deferral.payload ?? "", bytes);
-  }
-  if (commit.progressBytes && !isLast) args.push("size", payloadBytes + commit.progressBytes);
-  addList("tasks", commit.tasks ?? [], ([protocol, id, payload = ""]) => [taskQueue(protocol), id, payload]);
-  addList("progress", progress, (field) => field);
-  for (const home of homes) {
-    args.push("home", home.gateway);
-    addList("records", home.records, (record) => record);
-    if (home.stateBytes !== 0) args.push("stateGrowth", home.stateBytes);
-    for (const each of home.entries) args.push("entry", each);
-  }
-  if (commit.actors) args.push("actors", commit.actors.ops, Number(commit.actors.isBacklog));
-  if (remote.entry.length + remote.receipts.length > 0 || remote.binds) {
-    args.push("remote");
-    pushRemoteEffects(args, remote, capacity);
-  }
-  addList("answers", answers, (answer) => answer);
-  addList("parked", parked, ({ connection, sessionDigest, session, events }) =>
-    pushList([connection, sessionDigest, session], events, ({ id, summary, payload, count }) => [
-      id,
-      summary,
-      payload,
-      count,
-    ]),
-  );
-  return args;
+/** Only a deferral and a task change what their job counts for. */
+function jobBytesAfter(
+  { deferral, progress, progressBytes, isLast }: Commit,
+  payloadBytes: number,
+): number | undefined {
+  if (deferral)
+    return progress.reduce((sum, [, value]) => sum + value.length, deferral.payload?.length ?? payloadBytes);
+  return progressBytes && !isLast ? payloadBytes + progressBytes : undefined;
 }

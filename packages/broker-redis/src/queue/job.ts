@@ -1,11 +1,11 @@
 import { type Commit, callBytes, type Job, type JobData, type Usage } from "@halfsync/broker";
 import { isTaskQueue, type ProgressField } from "@halfsync/wire";
 import type { ActorWaker } from "../actors/waker.ts";
-import { type Argument, pushList, type RedisConnection } from "../connection/connection.ts";
-import type { CommitThrottle } from "../delivery/commit-throttle.ts";
+import type { RedisConnection } from "../connection/connection.ts";
+import type { CommitThrottle, Delivery } from "../delivery/commit-throttle.ts";
 import type { RunningTasks } from "../tasks/running-tasks.ts";
-import { spellReading, takeReading } from "../usage/memory.ts";
-import { deliveryOf, pushCommit } from "./commit-arguments.ts";
+import { memoryCheck } from "../usage/memory.ts";
+import { type CommitArguments, commitArguments, deliveryOf } from "./commit-arguments.ts";
 import type { JobLease, LeasedJobs } from "./leased-jobs.ts";
 import type { RoundTrip } from "./round-trip.ts";
 
@@ -53,12 +53,12 @@ export class RedisJob implements Job {
     this.#isTask = isTaskQueue(data.queue);
     services.leased.add(lease, () => this.#lose());
     if (this.#isTask)
-      services.tasks.follow(lease[2], (credit) => (credit > 0 ? this.onCredit?.(credit) : this.#lose()));
+      services.tasks.follow(lease.token, (credit) => (credit > 0 ? this.onCredit?.(credit) : this.#lose()));
   }
 
   /** A batch's id is its gateway's, a dash and a number. A job that its queue numbered has no dash, and so no gateway. */
   get gateway(): string {
-    const [, id] = this.#lease;
+    const { id } = this.#lease;
     return id.slice(0, Math.max(0, id.indexOf("-")));
   }
 
@@ -75,14 +75,14 @@ export class RedisJob implements Job {
   /** BullMQ counts in `ats` how often a job has been taken. */
   watchDeferral(): () => Promise<boolean> {
     const { control } = this.#services;
-    const [queue, id, , takes] = this.#lease;
+    const { queue, id, takes } = this.#lease;
     return async () => (await control.client.hget(control.key(queue, id), "ats").catch(() => takes)) === takes;
   }
 
   /** A callback waits for the record, so that is tried once. Its removal clears an event of suspicion, so it must arrive. */
   async setSuspect(thread: string, event: string | undefined): Promise<void> {
     const { control } = this.#services;
-    const send = () => control.script("queue/suspect", [...this.#lease, thread, event ?? ""]);
+    const send = () => control.script("queue/suspect", { lease: this.#lease, thread, event });
     if (event === undefined) await control.retry(send);
     else await send().catch(() => {});
   }
@@ -90,16 +90,15 @@ export class RedisJob implements Job {
   async #commit(commit: Commit): Promise<boolean> {
     const { tasks, throttle } = this.#services;
     const delivery = deliveryOf(commit);
-    const args = pushCommit(
-      ["", ...this.#lease, ++this.#commits],
-      commit,
-      delivery,
-      this.data.payload.length,
-      this.usage.capacity,
-    );
+    const args = commitArguments(commit, delivery, {
+      lease: this.#lease,
+      number: ++this.#commits,
+      payloadBytes: this.data.payload.length,
+      capacity: this.usage.capacity,
+    });
     // The last commit ends the lease, and a renewal right behind it must not take that for a loss.
     if (commit.isLast) this.onLost = undefined;
-    const sendNow = () => this.#send(args, delivery.isChecked, commit.isLast && delivery.bytes < SMALL_COMMIT_BYTES);
+    const sendNow = () => this.#send(args, delivery);
     const send = this.#isTask ? () => tasks.inTurn(sendNow) : sendNow;
     const outcome = await throttle.send(
       delivery,
@@ -119,21 +118,21 @@ export class RedisJob implements Job {
 
   async #handBack(progress: ProgressField[], delayMs: number): Promise<void> {
     const { control } = this.#services;
-    const args = pushList([...this.#lease, delayMs], progress, (field) => field);
+    const args = { lease: this.#lease, delayMs, progress };
     this.#release();
     await control.retry(() => control.script("queue/hand-back", args));
     if (delayMs > 0) this.#wakeAfter(delayMs);
   }
 
   /** Sends a commit until Redis has answered. */
-  async #send(args: Argument[], isChecked: boolean, sharesWrite: boolean): Promise<Buffer | undefined> {
+  async #send(args: CommitArguments, { bytes, isChecked }: Delivery): Promise<Buffer | undefined> {
     const { data, freeConnection, roundTrip } = this.#services;
     const sentAt = performance.now();
-    const sendChecked = async () =>
-      data.script<Buffer>("queue/commit", args.with(0, spellReading(await takeReading(data))));
     const outcome = await data.retry(() => {
-      if (isChecked) return sendChecked();
-      const free = sharesWrite ? freeConnection() : undefined;
+      if (isChecked) {
+        return memoryCheck(data, bytes).then((memory) => data.script<Buffer>("queue/commit", { ...args, memory }));
+      }
+      const free = args.isLast && bytes < SMALL_COMMIT_BYTES ? freeConnection() : undefined;
       if (!free?.isConnected) return data.script<Buffer>("queue/commit", args);
       free.gatherWrites();
       return free.script<Buffer>("queue/commit", args);
@@ -144,7 +143,7 @@ export class RedisJob implements Job {
 
   #release(): void {
     this.#services.leased.remove(this.#lease);
-    if (this.#isTask) this.#services.tasks.forget(this.#lease[2]);
+    if (this.#isTask) this.#services.tasks.forget(this.#lease.token);
   }
 
   /** A task's commit or renewal can find it gone before its signal has come, so no loss of a task counts as a lost lease. */
@@ -156,7 +155,7 @@ export class RedisJob implements Job {
   /** Wakes a waiting worker when the job is due. Without this, the next poll would still find it. */
   #wakeAfter(delayMs: number): void {
     const { control } = this.#services;
-    const marker = control.key(this.#lease[0], "marker");
+    const marker = control.key(this.#lease.queue, "marker");
     const wake = () => void control.client.zadd(marker, 0, "0").catch(() => {});
     if (delayMs < LONGEST_WAKE_MS) setTimeout(wake, delayMs + 2).unref();
   }

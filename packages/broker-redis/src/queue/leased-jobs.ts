@@ -1,9 +1,14 @@
 import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { JOB_RENEW_MS } from "@halfsync/wire/limits";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 
-/** What `readLease` in Lua reads. */
-export type JobLease = readonly [queue: string, id: string, token: string, takes: string];
+export interface JobLease {
+  queue: string;
+  id: string;
+  token: string;
+  /** How often the job had been taken when the lease began. */
+  takes: string;
+}
 
 /** The leases that this process holds on jobs. It renews them together, and says which are lost. */
 export class LeasedJobs {
@@ -23,11 +28,11 @@ export class LeasedJobs {
   }
 
   add(lease: JobLease, onLost: () => void): void {
-    this.#byToken.set(lease[2], { lease, onLost });
+    this.#byToken.set(lease.token, { lease, onLost });
   }
 
   remove(lease: JobLease): void {
-    this.#byToken.delete(lease[2]);
+    this.#byToken.delete(lease.token);
   }
 
   close(): void {
@@ -36,7 +41,7 @@ export class LeasedJobs {
 
   async #renew(): Promise<void> {
     if (this.#byToken.size === 0) return;
-    const args = pushList([], [...this.#byToken.values()], ({ lease }) => lease);
+    const args = { leases: Array.from(this.#byToken.values(), ({ lease }) => lease) };
     const lost = await this.#control.tryOnce(() => this.#control.script<Buffer[]>("queue/renew", args));
     for (const token of (lost ?? []).map(String)) {
       this.#byToken.get(token)?.onLost();

@@ -1,6 +1,6 @@
 import { type JobData, NO_NOTES, type OutgoingBatch, type RunNote } from "@halfsync/broker";
 import { actorQueue, inputQueue } from "@halfsync/wire";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 
 /** Lua hashes every byte that passes through it. From this size, a key beside the job is worth its extra commands. */
 const LARGE_BYTES = 2 ** 15;
@@ -30,12 +30,15 @@ export function sendBatches(
     const key = connection.key(inputQueue(protocol), batchId(gateway, number), "payload");
     return connection.send("set", [key, blob, "PX", AHEAD_MS, "NX"]);
   };
-  const args = pushList([gateway], batches, (batch) => [
-    batch.number,
-    (batch.isForActors ? actorQueue : inputQueue)(batch.protocol),
-    isLarge(batch) ? "" : batch.blob,
-    Number(batch.isBacklog === true),
-  ]);
+  const args = {
+    gateway,
+    batches: batches.map((batch) => ({
+      number: batch.number,
+      queue: (batch.isForActors ? actorQueue : inputQueue)(batch.protocol),
+      blob: isLarge(batch) ? "" : batch.blob,
+      isBacklog: batch.isBacklog,
+    })),
+  };
   if (!batches.some(isLarge)) return connection.script("queue/enqueue", args);
   return connection.scriptAfter(() => Promise.all(batches.filter(isLarge).map(sendAhead)), "queue/enqueue", args);
 }

@@ -56,8 +56,8 @@ export class RedisPoller implements Poller {
 
     const takeOne = async (releases: boolean, wait?: () => Promise<unknown>) => {
       const token = `${this.#name}:${++this.#takes}:`;
-      const lock = [lease?.lock ?? "", lease?.token ?? "", Number(releases)];
-      const args = [token, ...lock, order, queues.length, ...queues, watched.length, ...watched];
+      const lock = lease && { name: lease.lock, token: lease.token, isReleased: releases };
+      const args = { token, lines: order, queues, watched, lock };
       const taken = await (wait
         ? connection.scriptAfter<Taken>(wait, "queue/take", args)
         : connection.script<Taken>("queue/take", args));
@@ -84,7 +84,7 @@ export class RedisPoller implements Poller {
   async #open(token: string, askedAt: number, [header, ...fields]: Exclude<Taken, number>): Promise<Job[]> {
     const [queue = "", id = "", takes = "", hasMore, delayed, ending] = header.toString().split(" ");
     const { payload: inline, now, ...rest } = parseJobFields(fields);
-    const lease = [queue, id, token, takes] as const;
+    const lease = { queue, id, token, takes };
     const payload = inline ?? (await this.#download(lease, readPayload(this.#connection, queue, id)));
     if (!payload) return [];
     const contents = { queue, payload, progress: rest.progress };

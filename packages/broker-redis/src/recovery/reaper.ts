@@ -2,7 +2,7 @@ import { callBytes, closingSize, roomIn } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { oneAtATime } from "@halfsync/host/one-at-a-time";
 import { encodeBatch, inputQueue } from "@halfsync/wire";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 import { readRecords } from "../sessions/records.ts";
 import { slices } from "../slices.ts";
 import { readUsage } from "../usage/usage.ts";
@@ -51,14 +51,11 @@ export class Reaper {
   async #pass(gateway: string, busy: BusyConnections): Promise<void> {
     await this.#redis.tryOnce(async () => {
       for (const owed of slices(await this.#fieldsOf(gateway, "owed"), STEP)) {
-        await this.#redis.script(
-          "delivery/report",
-          pushList([gateway], owed, (id) => [id, ""]),
-        );
+        await this.#redis.script("delivery/report", { gateway, reports: owed.map((id) => [id, ""]) });
       }
       await this.#closeConnections(gateway, busy);
       await forgetUsers(this.#redis, gateway);
-      const isGone = await this.#redis.script("recovery/remove-gateway", [gateway]);
+      const isGone = await this.#redis.script("recovery/remove-gateway", { gateway });
       if (isGone) this.#log.info({ gateway }, "wound up a gateway that had ended");
     });
   }
@@ -88,7 +85,8 @@ export class Reaper {
         }
         if (blob !== "") number++;
         closingBytes += blob.length;
-        const args = pushList([gateway, number, inputQueue(protocol), blob], group, (final) => [final.connection]);
+        const batch = blob === "" ? undefined : { number, queue: inputQueue(protocol), blob, isBacklog: true };
+        const args = { gateway, connections: group.map(({ connection }) => connection), batch };
         if (!(await this.#redis.script("recovery/enqueue-final-runs", args))) return;
       }
       if (unqueuedBytes > MOST_UNQUEUED_BYTES) return;
@@ -99,7 +97,7 @@ export class Reaper {
   async *#finalRuns(gateway: string, connections: string[]): AsyncGenerator<FinalRun[]> {
     const leftoversKey = this.#redis.key("gateway", gateway, "leftovers");
     for (const some of slices(connections, STEP)) {
-      const sizes = await this.#redis.script<number[]>("recovery/sizes", [gateway, some.length, ...some]);
+      const sizes = await this.#redis.script<number[]>("recovery/sizes", { gateway, connections: some });
       for (const step of slices(some, STEP, (_, at) => sizes[at] ?? 0)) {
         const [records, leftovers] = await Promise.all([
           readRecords(this.#redis, gateway, step),

@@ -63,8 +63,13 @@ export class RecoveryLoop {
     await this.#control.tryOnce(async () => {
       // Whatever cut this process off may have cut the others off too. They get time in which to come back.
       const { connectedMs } = this.#control;
-      const permissions = [REVIVAL_MS, GATEWAY_LEASE_MS].map((ms) => Number(connectedMs > ms));
-      const args = [RECOVERY_PASS_MS, GATEWAY_LEASE_MS, ...permissions, this.#queues.size, ...this.#queues];
+      const args = {
+        queues: [...this.#queues],
+        intervalMs: RECOVERY_PASS_MS,
+        gatewayLeaseMs: GATEWAY_LEASE_MS,
+        mayRequeue: connectedMs > REVIVAL_MS,
+        mayEndLeases: connectedMs > GATEWAY_LEASE_MS,
+      };
       const [lost] = await Promise.all([
         this.#control.script<Buffer[]>("recovery/recover-expired", args),
         this.readUsage(),

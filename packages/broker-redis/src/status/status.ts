@@ -48,13 +48,13 @@ export class Membership {
   async announce(summary: Summary | undefined): Promise<void> {
     const now = performance.now();
     const isSetDue = now - this.#setRenewedAt >= MEMBERS_RENEW_MS;
-    const args = [
-      this.id,
-      summary ? JSON.stringify({ ...summary, features: LEVEL }) : "",
-      SUMMARY_LIFE_MS,
-      MEMBERS_LIFE_MS,
-      Number(isSetDue),
-    ];
+    const args = {
+      id: this.id,
+      summary: summary && JSON.stringify({ ...summary, features: LEVEL }),
+      lifeMs: SUMMARY_LIFE_MS,
+      setLifeMs: MEMBERS_LIFE_MS,
+      isSetDue,
+    };
     await this.#connection.tryOnce(async () => {
       await this.#connection.script("status/announce", args);
       if (isSetDue) this.#setRenewedAt = now;
@@ -64,7 +64,7 @@ export class Membership {
 
 /** One script, not BullMQ's `Queue`: that would load whole payloads to learn an age, and by this machine's clock. */
 export async function readStatus(connection: RedisConnection): Promise<Status> {
-  const reads = [connection.script<StatusReply>("status/read", []), readMemory(connection)] as const;
+  const reads = [connection.script<StatusReply>("status/read", {}), readMemory(connection)] as const;
   const [reply, memory] = await Promise.all(reads).catch((thrown) => {
     const why = connection.isConnected ? toError(thrown).message : "the connection is down";
     throw new HalfsyncError("HS_REDIS_UNAVAILABLE", `Cannot read the status from Redis: ${why}. Check REDIS_URL.`);
@@ -101,7 +101,7 @@ export async function readStatus(connection: RedisConnection): Promise<Status> {
 const readList = ([count, oldest, oldestMs]: ListReply) => ({ count, oldest: String(oldest), oldestMs });
 
 export async function readMembers(connection: RedisConnection): Promise<Member[]> {
-  return parseMembers(await connection.script<MembersReply>("status/members", []));
+  return parseMembers(await connection.script<MembersReply>("status/members", {}));
 }
 
 function parseMembers(members: MembersReply): Member[] {

@@ -9,8 +9,9 @@ export interface Memory {
   limit: number;
 }
 
-/** The memory, with how many bytes scripts had admitted by then. A script adds to `used` what they have admitted since. */
-export interface MemoryReading extends Memory {
+/** What a script needs to check a write of so many `bytes`. It adds to `used` all that scripts have `admitted` since. */
+export interface MemoryCheck extends Memory {
+  bytes: number;
   admitted: number;
 }
 
@@ -21,15 +22,12 @@ export async function readMemory(connection: RedisConnection): Promise<Memory> {
 }
 
 /**
- * A reading for one try of one write, or undefined if Redis has no limit. The count is read first, so a write that comes
- * between the two is counted twice and never missed.
+ * Reads what one try of a write is checked against, or undefined if Redis has no limit. The count is read first, so a
+ * write that comes between the two is counted twice and never missed.
  */
-export async function takeReading(connection: RedisConnection): Promise<MemoryReading | undefined> {
+export async function memoryCheck(connection: RedisConnection, bytes: number): Promise<MemoryCheck | undefined> {
   const [admitted, memory] = await connection.inOneWrite(() =>
     Promise.all([connection.send<Buffer | null>("get", [connection.key("admitted")]), readMemory(connection)]),
   );
-  return memory.limit > 0 ? { ...memory, admitted: Number(String(admitted ?? 0)) } : undefined;
+  return memory.limit > 0 ? { ...memory, bytes, admitted: Number(String(admitted ?? 0)) } : undefined;
 }
-
-export const spellReading = (reading?: MemoryReading) =>
-  reading ? `${reading.used} ${reading.limit} ${reading.admitted}` : "";

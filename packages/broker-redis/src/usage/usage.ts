@@ -2,7 +2,7 @@ import { ACTOR_PART, addUsage, emptyUsage, type Share, type Usage } from "@halfs
 import type { RedisConnection } from "../connection/connection.ts";
 import { type Memory, readMemory } from "./memory.ts";
 
-/** What `usageReport` in Lua returns. Each list is of names, with the bytes behind each. */
+/** What the module `usage/report` returns. Each list is of names, with the bytes behind each. */
 export type UsageReply = [gateways: number, held: (Buffer | number)[], heaviest: Buffer[], ended: Buffer[]];
 
 export function parseUsage([gateways, held, heaviest, ended]: UsageReply, { used, limit }: Memory): Usage {
@@ -19,6 +19,6 @@ export function parseUsage([gateways, held, heaviest, ended]: UsageReply, { used
 }
 
 export async function readUsage(connection: RedisConnection): Promise<Usage> {
-  const read = () => Promise.all([connection.script<UsageReply>("usage/read", []), readMemory(connection)]);
+  const read = () => Promise.all([connection.script<UsageReply>("usage/read", {}), readMemory(connection)]);
   return parseUsage(...(await connection.inOneWrite(read)));
 }

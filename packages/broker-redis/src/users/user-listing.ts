@@ -1,6 +1,6 @@
 import type { GatewayListener } from "@halfsync/broker";
 import { oneAtATime } from "@halfsync/host/one-at-a-time";
-import { pushList, type RedisConnection } from "../connection/connection.ts";
+import type { RedisConnection } from "../connection/connection.ts";
 
 const USERS_PER_CALL = 500;
 
@@ -61,15 +61,16 @@ export class UserListing {
 
   /** The offset and the users are looked at together, so a bind is either known here or beyond the offset. */
   #update(users: string[], isComplete: boolean): Promise<Buffer[]> {
-    const has = (user: string) => Number(this.#listener.users?.has(user) === true);
-    const args = pushList([this.#gateway, this.#stream.offset], users, (user) => [user, has(user)]);
-    return this.#redis.script("users/update", [...args, Number(isComplete)]);
+    const has = (user: string) => (this.#listener.users?.has(user) ? "present" : "absent");
+    const { present = [], absent = [] } = Object.groupBy(users, has);
+    const read = this.#stream.offset;
+    return this.#redis.script("users/update", { gateway: this.#gateway, read, present, absent, isComplete });
   }
 }
 
 /** Removes a lost gateway from the directory. */
 export async function forgetUsers(redis: RedisConnection, gateway: string): Promise<void> {
   let cursor = "0";
-  do cursor = String(await redis.script<Buffer>("users/forget", [gateway, cursor]));
+  do cursor = String(await redis.script<Buffer>("users/forget", { gateway, cursor }));
   while (cursor !== "0");
 }

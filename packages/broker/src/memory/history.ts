@@ -17,7 +17,7 @@ interface Log {
 
 const sizeOf = (id: string, blob: Uint8Array) => HISTORY_MESSAGE_BYTES + id.length + blob.length;
 
-/** The histories of one protocol's groups. It does what `include-history.lua` does in Redis, and expires them as it goes. */
+/** The histories of one protocol's groups. It does what `history.lua` does in Redis, and expires them as it goes. */
 export class MemoryHistory {
   readonly #clock: Clock;
   readonly #logs = new Map<string, Log>();

@@ -1,10 +1,6 @@
---[[
-  Says what keeps a commit waiting, so that it need not be sent to find out.
+-- Says what keeps a commit waiting, so that it need not be sent to find out.
+-- Returns what `commit.lua` would, or nothing if it need not wait.
+local streams = require 'delivery/streams'
 
-  Arguments: the gateways that it concerns; '1' if it is large; its size; a reading of memory.
-  Returns what `commit.lua` would, or nothing if it need not wait.
-]]
---- @include delivery/streams
-
-local obstacle = obstacleTo(arg(), arg() == '1', count(), arg())
+local obstacle = streams.obstacleTo(args.audience, args.isLarge, args.memory)
 return obstacle and 'wait:' .. obstacle

@@ -1,10 +1,6 @@
---[[
-  Takes a gateway's reports on keyed messages, and queues the completions of those that wait for no other.
+-- Takes a gateway's reports on keyed messages, and queues the completions of those that wait for no other.
+local receipts = require 'delivery/receipts'
 
-  Arguments: gateway; a list of (receipt id, report in JSON). The reaper reports '' for a gateway that died.
-]]
---- @include delivery/receipts
-
-local gateway = arg()
-for _ = 1, count() do takeReport(gateway, arg(), arg()) end
-queueCompletions()
+local reports = args.reports
+for at = 1, #reports, 2 do receipts.takeReport(args.gateway, reports[at], reports[at + 1]) end
+receipts.queueCompletions()

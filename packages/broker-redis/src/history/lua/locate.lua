@@ -1,12 +1,8 @@
---[[
-  Finds where joins resume. The answer goes through the gateway's stream, behind every message that it counts.
+-- Finds where joins resume. The answer goes through the gateway's stream, behind every message that it counts.
+-- It has each request with the number of the first message to replay, or -1, and that of the newest.
+local openHistory = require 'history/history'
 
-  Arguments: gateway; a list of (request, protocol, group, the id to resume after or '').
-  The answer is each request with the number of the first message to replay, or -1, and that of the newest.
-]]
---- @include history/history
-
-local gateway, time, answers, known = arg(), now(), {}, {}
+local gateway, time, answers, known = args.gateway, now(), {}, {}
 if not call('ZSCORE', liveGateways, gateway) then return end
 
 local function locate(protocol, group, after)
@@ -20,10 +16,10 @@ local function locate(protocol, group, after)
   return string.format('%d,%d', first, last)
 end
 
-for at = 1, count() do
-  local request, protocol, group, after = arg(), arg(), arg(), arg()
+for at, lookup in ipairs(args.lookups) do
+  local protocol, group, after = lookup.protocol, lookup.group, lookup.after
   local question = protocol .. ':' .. #group .. ':' .. group .. after
   known[question] = known[question] or locate(protocol, group, after)
-  answers[at] = '[' .. request .. ',' .. known[question] .. ']'
+  answers[at] = '[' .. lookup.request .. ',' .. known[question] .. ']'
 end
 call('XADD', gatewayKey(gateway, 'effects'), '*', 'located', '[' .. table.concat(answers, ',') .. ']')

@@ -1,13 +1,8 @@
---[[
-  Reads a page of a group's history.
+-- Reads a page of a group's history. Returns the number that it begins at, the ids, and the messages.
+local openHistory = require 'history/history'
 
-  Arguments: protocol; group; the number to begin at.
-  Returns the number that it does begin at, the ids, and the messages.
-]]
---- @include history/history
-
-local oldest, last, messages, facts, ids = openHistory(arg()).bounds(arg())
-local first, taken, bytes = math.max(count(), oldest), 0, 0
+local oldest, last, messages, facts, ids = openHistory(args.protocol).bounds(args.group)
+local first, taken, bytes = math.max(args.from, oldest), 0, 0
 for _, fact in ipairs(call('LRANGE', facts, first - oldest, first - oldest + HISTORY_PAGE_MESSAGES - 1)) do
   if bytes >= HISTORY_PAGE_BYTES then break end
   taken, bytes = taken + 1, bytes + struct.unpack('<I4', fact, 9)

@@ -1,9 +1,4 @@
---[[
-  Releases a lock. A stale token releases nothing.
+-- Releases a lock. A stale token releases nothing.
+local releaseLock = require 'lock/release'
 
-  Arguments: the lock's name; the token.
-]]
---- @include lock/release
-
-local name, token = arg(), arg()
-if call('GET', lockKey(name)) == token then releaseLock(name) end
+if call('GET', lockKey(args.name)) == args.token then releaseLock(args.name) end

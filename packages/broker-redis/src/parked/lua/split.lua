@@ -1,12 +1,8 @@
---[[
-  Replaces a tail by shorter ones, so that some of its frames can be replayed or dropped alone.
+-- Replaces a tail by shorter ones, so that some of its frames can be replayed or dropped alone.
+-- It does nothing if another operator has changed the tail.
+local records = require 'parked/records'
 
-  Arguments: the protocol and the connection; the tail's id and its number of frames; a list of (id, summary, payload,
-  number of frames). It does nothing if another operator has changed the tail.
-]]
---- @include parked/records
-
-local protocol, connection, id, frames = arg(), arg(), arg(), count()
-if framesIn(id) ~= frames then return end
-removeParkedRecord(protocol, connection, id, frames)
-for _ = 1, count() do addParkedRecord(protocol, connection, arg(), arg(), arg(), count()) end
+local tail = args.tail
+if records.framesIn(tail.id) ~= tail.frames then return end
+records.remove(args.protocol, args.connection, tail.id, tail.frames)
+for _, piece in ipairs(args.pieces) do records.add(args.protocol, args.connection, piece) end

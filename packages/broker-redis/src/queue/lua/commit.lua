@@ -1,142 +1,109 @@
---[[
-  Records a job's progress and hands its effects to gateways, all at once. It does nothing per frame.
+-- Records a job's progress and hands its effects to gateways, all at once. It does nothing per frame.
+-- An error undoes no write, so all that can be malformed is read first, and all that can refuse the commit comes next.
+-- Returns 'applied'; 'lost' if the lease is; 'full' if a share is; or 'wait:' and the obstacle.
+local jobs = require 'queue/jobs'
+local leases = require 'queue/leases'
+local streams = require 'delivery/streams'
+local usage = require 'usage/counts'
 
-  Arguments: a reading of memory; a lease; the commit's number; '1' if it is the last; the batch's gateway and number; the gateways that it
-  concerns, '1' if it is large, and its size; a list of (share, the most that the protocol may already hold there, the
-  part of maxmemory that Redis may already hold).
-  Then any number of parts, each a name from `parts` followed by what that function reads.
-  Returns 'applied'; 'lost' if the lease is; 'full' if a share is; or 'wait:' and what `obstacleTo` returns.
-]]
---- @include queue/jobs
---- @include queue/lease
---- @include delivery/streams
+local lease, homes, deferral = args.lease, args.homes, args.deferral
+local q, token, protocol = queueKey(lease.queue), lease.token, usage.protocolOf(lease.queue)
+local job = q .. lease.id
 
-local reading, lease = arg(), readLease()
-local job, token, protocol = lease.job, lease.token, protocolOf(lease.queue)
-local number, isLast, gateway, batch = arg(), arg() == '1', arg(), arg()
-local audience, isLarge, size = arg(), arg() == '1', count()
-local isDeferred = false
--- The gateways that get entries of their own. A job of actors can have the runs of several.
-local homes = { [gateway] = true }
+-- Read.
 
-local function heldIn(share)
-  local field, bytes = share .. ':' .. protocol, 0
-  if share ~= 'state' then return tonumber(call('HGET', usageKey, field) or 0) end
-  bytes = tonumber(call('HGET', usageKey, field .. ':actors') or 0)
-  for _, each in ipairs(everyGateway()) do bytes = bytes + (call('HGET', gatewayKey(each, 'usage'), field) or 0) end
-  return bytes
+local actorOps = args.actors and require('actors/storage').decode(args.actors.ops)
+local batches = args.batch ~= '0' and gatewayKey(homes[1].gateway, 'batches')
+
+-- Check.
+
+-- The fence: a worker that was given up for dead commits nothing.
+if not leases.isHeld(q, lease) then return 'lost' end
+
+-- A commit whose answer was lost is sent again, and either copy may arrive late, even behind later commits.
+-- The last commit ends the lease, so the fence stops its copy.
+if not args.isLast then
+  local seen = call('HGET', job, 'commit') or ''
+  if string.sub(seen, 1, #token) == token and tonumber(string.sub(seen, #token + 1)) >= tonumber(args.number) then return 'applied' end
 end
 
-local function resize(bytes)
-  addUsage(usageKey, queueField(lease.queue), bytes - (call('HGET', job, 'size') or 0))
+if args.limits then
+  local isFull = require 'usage/is-full'
+  for _, limit in ipairs(args.limits) do
+    if isFull(protocol, limit, args.memory) then return 'full' end
+  end
 end
 
-local parts = {}
+local obstacle = streams.admit(args.audience, args.isLarge, args.memory)
+if obstacle then return 'wait:' .. obstacle end
 
--- Comes before `progress`, which then replaces all that the job had.
-function parts.deferral()
-  --- @include queue/add-job
-  --- @include queue/bullmq
-  local delayMs, payload, bytes = count(), arg(), JOB_BYTES + count()
+-- Write.
+
+if not args.isLast then call('HSET', job, 'commit', token .. args.number) end
+
+if args.jobBytes then
+  local bytes = JOB_BYTES + args.jobBytes
+  usage.resizeJob(lease.queue, job, bytes)
+  call('HSET', job, 'size', bytes)
+end
+
+-- The progress that follows then replaces all that the job had.
+if deferral then
   for _, field in ipairs(call('HKEYS', job)) do
     if string.sub(field, 1, 9) == 'progress:' then call('HDEL', job, field) end
   end
   -- The payload stays where it is, since a reaper reads the fields first and a payload in a key of its own after them.
+  local payload = deferral.payload
   if payload ~= '' and not call('SET', job .. ':payload', payload, 'XX') then call('HSET', job, 'payload', payload) end
-  resize(bytes)
-  call('HSET', job, 'size', bytes, 'failedBy', holderOf(token))
-  bullmq.delay(lease.q, lease.id, token, delayMs)
-  isDeferred = true
+  call('HSET', job, 'failedBy', leases.holderOf(token))
+  require('queue/bullmq').delay(q, lease.id, token, deferral.delayMs)
 end
 
-function parts.size()
-  --- @include queue/add-job
-  local bytes = JOB_BYTES + count()
-  resize(bytes)
-  call('HSET', job, 'size', bytes)
-end
-
-function parts.tasks()
-  --- @include tasks/signal
-  for _ = 1, count() do
-    local queue, id, payload = arg(), arg(), arg()
-    if payload == '' then signalTask(queue, id, '0') else addJob(queue, id, 'task', payload) end
+if args.tasks then
+  local addJob, signalTask = require 'queue/add-job', require 'tasks/signal'
+  for _, task in ipairs(args.tasks) do
+    if task.payload == '' then signalTask(task.queue, task.id, '0') else addJob(task.queue, task.id, 'task', task.payload) end
   end
 end
 
-function parts.progress()
-  for _ = 1, count() do call('HSET', job, 'progress:' .. arg(), arg()) end
+local progress = args.progress
+if progress then
+  for at = 1, #progress, 2 do call('HSET', job, 'progress:' .. progress[at], progress[at + 1]) end
 end
 
--- The `records`, `stateGrowth` and `entry` parts that follow are for this gateway.
-function parts.home()
-  gateway = arg()
-  homes[gateway] = true
-end
-
-function parts.actors()
-  --- @include actors/apply
-  applyActorOps(arg(), arg() == '1')
-end
-
-function parts.records()
-  --- @include sessions/store
-  storeRecords(gateway)
-end
-
-function parts.stateGrowth()
-  addUsage(gatewayKey(gateway, 'usage'), 'state:' .. protocol, count())
-end
-
-function parts.entry()
-  local entry = arg()
-  if liveGatewaysOf(gateway)[1] then deliver(gateway, entry) end
-end
-
-function parts.remote()
-  --- @include delivery/remote-effects
-  deliverRemoteEffects(homes)
-end
-
-function parts.answers()
-  --- @include delivery/receipts
-  for _ = 1, count() do
-    local client, answer = call('GET', prefix .. 'ask:' .. arg()), arg()
-    if client then reply(client, 'answer', answer) end
+for at = 1, #homes do
+  local home = homes[at]
+  local gateway, entries = home.gateway, home.entries
+  if home.records[1] then require('sessions/store-records')(gateway, home.records) end
+  if home.stateBytes ~= 0 then usage.add(gatewayKey(gateway, 'usage'), 'state:' .. protocol, home.stateBytes) end
+  if streams.liveGatewaysOf(gateway)[1] then
+    for index = 1, #entries do streams.deliver(gateway, entries[index]) end
   end
 end
 
-function parts.parked()
-  --- @include parked/records
-  for _ = 1, count() do
-    local connection = arg()
-    addParkedSession(protocol, connection, arg(), arg())
-    for _ = 1, count() do addParkedRecord(protocol, connection, arg(), arg(), arg(), count()) end
+if actorOps then require('actors/storage').apply(actorOps, args.actors.isBacklog) end
+if args.remote then require('delivery/remote-effects')(args.remote, homes) end
+
+local answers = args.answers
+if answers then
+  local reply = require 'delivery/reply'
+  for at = 1, #answers, 2 do
+    local client = call('GET', prefix .. 'ask:' .. answers[at])
+    if client then reply(client, 'answer', answers[at + 1]) end
   end
 end
 
--- The fence: a worker that was given up for dead commits nothing.
-if not isHeld(lease) then return 'lost' end
-
--- A commit whose answer was lost is sent again, and either copy may arrive late, even behind later commits.
--- The last commit ends the lease, so the fence stops its copy.
-if not isLast then
-  local seen = call('HGET', job, 'commit') or ''
-  if string.sub(seen, 1, #token) == token and tonumber(string.sub(seen, #token + 1)) >= tonumber(number) then return 'applied' end
+if args.parked then
+  local records = require 'parked/records'
+  for _, parked in ipairs(args.parked) do
+    records.addSession(protocol, parked.connection, parked.sessionDigest, parked.session)
+    for _, record in ipairs(parked.events) do records.add(protocol, parked.connection, record) end
+  end
 end
 
-for _ = 1, count() do
-  if heldIn(arg()) >= count() or not fits(reading, 0, count()) then return 'full' end
-end
-local obstacle = obstacleTo(audience, isLarge, size, reading, true)
-if obstacle then return 'wait:' .. obstacle end
-
-if not isLast then call('HSET', job, 'commit', token .. number) end
-for name in arg do parts[name]() end
-
-if isLast and not isDeferred then
-  if batch ~= '0' then call('HDEL', gatewayKey(gateway, 'batches'), batch) end
-  resize(0)
-  jobs.finish(lease.q, lease.id)
+if args.isLast and not deferral then
+  if batches then call('HDEL', batches, args.batch) end
+  usage.resizeJob(lease.queue, job, 0)
+  jobs.finish(q, lease.id)
 end
 return 'applied'

@@ -1,15 +1,11 @@
---[[
-  Queues a live gateway's batches. The gateway has already checked that their protocols have room.
+-- Queues a live gateway's batches. The gateway has already checked that their protocols have room.
+-- Returns how many jobs wait ahead of the first quiet batch; 'unknown' if the gateway is not registered; or 'missing' if
+-- a blob must be sent again.
+local addBatch = require 'queue/add-batch'
 
-  Arguments: gateway; a list of (number, queue, blob, '1' if it is a backlog).
-  Returns how many jobs wait ahead of the first quiet batch; 'unknown' if the gateway is not registered; or 'missing' if a blob must be sent again.
-]]
---- @include queue/add-batch
+if not call('ZSCORE', liveGateways, args.gateway) then return 'unknown' end
 
-local gateway = arg()
-if not call('ZSCORE', liveGateways, gateway) then return 'unknown' end
-
-for _ = 1, count() do
-  if addBatch(gateway, arg(), arg(), arg(), arg() == '1') == 'missing' then return 'missing' end
+for at = 1, #args.batches do
+  if addBatch(args.gateway, args.batches[at]) == 'missing' then return 'missing' end
 end
-return jobs.ahead or 0
+return require('queue/jobs').ahead or 0

@@ -1,14 +1,10 @@
---[[
-  Returns a leased job to the front of its queue, or makes it a delayed job. This does not count as a stall.
+-- Returns a leased job to the front of its queue, or with a delay makes it a delayed job. This does not count as a stall.
+local bullmq = require 'queue/bullmq'
+local leases = require 'queue/leases'
 
-  Arguments: a lease; the delay in ms, or 0; a list of (progress field, value).
-]]
---- @include queue/bullmq
---- @include queue/lease
+local lease, progress, q = args.lease, args.progress, queueKey(args.lease.queue)
+if not leases.isHeld(q, lease) then return end
 
-local lease, delayMs = readLease(), count()
-if not isHeld(lease) then return end
-
-for _ = 1, count() do call('HSET', lease.job, 'progress:' .. arg(), arg()) end
-if delayMs > 0 then return bullmq.delay(lease.q, lease.id, lease.token, delayMs) end
-bullmq.handBack(lease.q, lease.id, lease.token)
+for at = 1, #progress, 2 do call('HSET', q .. lease.id, 'progress:' .. progress[at], progress[at + 1]) end
+if args.delayMs > 0 then return bullmq.delay(q, lease.id, lease.token, args.delayMs) end
+bullmq.handBack(q, lease.id, lease.token)

@@ -1,15 +1,10 @@
---[[
-  Renews the leases on jobs.
-
-  Arguments: a list of leases.
-  Returns the tokens of those that are lost.
-]]
---- @include queue/bullmq
---- @include queue/lease
+-- Renews the leases on jobs. Returns the tokens of those that are lost.
+local bullmq = require 'queue/bullmq'
+local leases = require 'queue/leases'
 
 local lost = {}
-for _ = 1, count() do
-  local lease = readLease()
-  if not (isHeld(lease) and bullmq.renew(lease.q, lease.id, lease.token, JOB_LEASE_MS)) then lost[#lost + 1] = lease.token end
+for _, lease in ipairs(args.leases) do
+  local q = queueKey(lease.queue)
+  if not (leases.isHeld(q, lease) and bullmq.renew(q, lease.id, lease.token, JOB_LEASE_MS)) then lost[#lost + 1] = lease.token end
 end
 return lost

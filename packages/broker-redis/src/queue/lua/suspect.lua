@@ -1,11 +1,7 @@
---[[
-  Records which of a job's events a thread is about to run, or removes that record. A thread that lives removes its own
-  even after it has lost the job, so a record that stays is that of a thread which died.
+-- Records which of a job's events a thread is about to run, or with no event removes that record. A thread that lives
+-- removes its own even after it has lost the job, so a record that stays is that of a thread which died.
+local leases = require 'queue/leases'
 
-  Arguments: a lease; the thread; the event, or ''.
-]]
---- @include queue/lease
-
-local lease, field, event = readLease(), 'suspect:' .. arg(), arg()
-if event == '' then return call('HDEL', lease.job, field) end
-if isHeld(lease) then call('HSET', lease.job, field, event) end
+local q, field = queueKey(args.lease.queue), 'suspect:' .. args.thread
+if not args.event then return call('HDEL', q .. args.lease.id, field) end
+if leases.isHeld(q, args.lease) then call('HSET', q .. args.lease.id, field, args.event) end

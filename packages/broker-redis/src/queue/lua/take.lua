@@ -1,23 +1,18 @@
---[[
-  Takes a job and leases it. A queue has three lines: quiet connections' jobs, backlogs, and retries that are due.
-
-  Arguments: the job's token; a lock's name and token, or two empty strings; '1' to release that lock with the job; the
-  lines to try, as letters of 'qbr' in order; a list of queues; a list of further queues whose markers the caller has waited on.
-  Returns a header and the job's fields. The header has, between spaces: the queue; the job's id; how often it has been
-  taken; 1 if more jobs wait; how long it was delayed; and for a retry whose gateway has ended 1, or 2 if that left no
-  events behind. A job of actors gets the fields 'input' and 'now'.
-  With no job: 1 if it left work to other workers, else 0.
-]]
---- @include queue/jobs
+-- Takes a job and leases it. A queue has three lines: quiet connections' jobs, backlogs, and retries that are due.
+-- Returns a header and the job's fields. The header has, between spaces: the queue; the job's id; how often it has been
+-- taken; 1 if more jobs wait; how long it was delayed; and for a retry whose gateway has ended 1, or 2 if that left no
+-- events behind. A job of actors gets the fields 'input' and 'now'.
+-- With no job it returns 1 if it left work to other workers, else 0.
+local jobs = require 'queue/jobs'
 
 -- A worker leaves a job that it failed to others for this long.
 local AVOID_MS = 250
 local RETRIES_SEEN = '8'
 
-local token, lock, lockToken, releases, lines = arg(), arg(), arg(), arg() == '1', arg()
+local token, lines, lock = args.token, args.lines, args.lock
 local queues, hasLeftWork = {}, false
-for _ = 1, count() do
-  local queue = arg()
+for at = 1, #args.queues do
+  local queue = args.queues[at]
   local q = queueKey(queue)
   if call('EXISTS', q .. 'wait', q .. 'prioritized', q .. 'delayed') > 0 then queues[#queues + 1] = queue end
 end
@@ -31,13 +26,12 @@ local function activate(line, q)
     return id, 0
   end
   if call('EXISTS', q .. 'delayed') == 0 then return end
-  --- @include queue/lease
-  local time = now()
+  local time, holder = now(), require('queue/leases').holderOf(token)
   local due = jobs.due(q, time, RETRIES_SEEN)
   for at = 1, #due, 2 do
     local id, overdueMs = due[at], math.max(0, time - due[at + 1])
     local job = call('HMGET', q .. id, 'failedBy', 'delay')
-    if job[1] ~= holderOf(token) or overdueMs >= AVOID_MS then
+    if job[1] ~= holder or overdueMs >= AVOID_MS then
       call('ZREM', q .. 'delayed', id)
       call('LPUSH', q .. 'active', id)
       return id, overdueMs + (job[2] or 0)
@@ -66,15 +60,15 @@ local function resetMarker(q)
 end
 
 local queue, id, delayedMs, isRetry
-if lock == '' or call('GET', lockKey(lock)) == lockToken then queue, id, delayedMs, isRetry = find() end
+if not lock or call('GET', lockKey(lock.name)) == lock.token then queue, id, delayedMs, isRetry = find() end
 local hasMore = false
 for _, each in ipairs(queues) do hasMore = resetMarker(queueKey(each)) or hasMore end
-for _ = 1, count() do hasLeftWork = resetMarker(queueKey(arg())) or hasLeftWork end
+for at = 1, #args.watched do hasLeftWork = resetMarker(queueKey(args.watched[at])) or hasLeftWork end
 if not id then return hasLeftWork and 1 or 0 end
 
-if releases then
-  --- @include lock/release
-  releaseLock(lock)
+if lock and lock.isReleased then
+  local releaseLock = require 'lock/release'
+  releaseLock(lock.name)
 end
 
 local q, ending = queueKey(queue), 0
@@ -90,9 +84,9 @@ for at = 1, #fields, 2 do
 end
 
 if string.sub(queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE then
-  --- @include actors/load
+  local load = require 'actors/load'
   local named, time = call('HMGET', q .. id, 'payload', 'progress:finished'), now()
-  job[#job + 1], job[#job + 2] = 'input', loadActors(string.sub(queue, #ACTOR_QUEUE + 1), named[1], named[2] or '', time)
+  job[#job + 1], job[#job + 2] = 'input', load.turns(string.sub(queue, #ACTOR_QUEUE + 1), named[1], named[2] or '', time)
   job[#job + 1], job[#job + 2] = 'now', digits(time)
 end
 return job

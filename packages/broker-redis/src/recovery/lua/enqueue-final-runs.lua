@@ -1,13 +1,9 @@
---[[
-  Queues the last events of a lost gateway's connections, and forgets the leftovers that they came from.
+-- Queues the last events of a lost gateway's connections, if they have any, and forgets the leftovers that they came from.
+-- Returns 1, or 0 if another reaper has used the batch's number, and so made the caller's view stale.
+local addBatch = require 'queue/add-batch'
 
-  Arguments: gateway; the batch's number, queue and blob, which may be empty; a list of connections.
-  Returns 1, or 0 if another reaper has used that number, and so made the caller's view stale.
-]]
---- @include queue/add-batch
-
-local gateway, number, queue, blob = arg(), arg(), arg(), arg()
+local gateway = args.gateway
 if call('SISMEMBER', lostGateways, gateway) == 0 then return 0 end
-if blob ~= '' and addBatch(gateway, number, queue, blob, true) ~= 'queued' then return 0 end
-for _ = 1, count() do call('HDEL', gatewayKey(gateway, 'leftovers'), arg()) end
+if args.batch and addBatch(gateway, args.batch) ~= 'queued' then return 0 end
+for _, connection in ipairs(args.connections) do call('HDEL', gatewayKey(gateway, 'leftovers'), connection) end
 return 1

@@ -1,10 +1,5 @@
---[[
-  Removes the last traces of a lost gateway, once nothing is owed to it or by it.
-
-  Arguments: gateway.
-  Returns 1 if it is gone.
-]]
-local gateway = arg()
+-- Removes the last traces of a lost gateway, once nothing is owed to it or by it. Returns 1 if it is gone.
+local gateway = args.gateway
 local function key(name) return gatewayKey(gateway, name) end
 
 call('DEL', key('effects'), key('window'))

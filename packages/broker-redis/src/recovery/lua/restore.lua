@@ -1,15 +1,10 @@
---[[
-  Stores a live gateway's session records again after Redis has lost them, unless a commit has stored newer ones.
+-- Stores a live gateway's session records again after Redis has lost them, unless a commit has stored newer ones.
+local usage = require 'usage/counts'
 
-  Arguments: gateway; a list of (connection, record, protocol).
-]]
---- @include usage/usage
-
-local gateway = arg()
+local gateway = args.gateway
 if not call('ZSCORE', liveGateways, gateway) then return end
-for _ = 1, count() do
-  local connection, record, protocol = arg(), arg(), arg()
-  if call('HSETNX', gatewayKey(gateway, 'sessions'), connection, record) == 1 then
-    addUsage(gatewayKey(gateway, 'usage'), 'state:' .. protocol, #record)
+for _, session in ipairs(args.sessions) do
+  if call('HSETNX', gatewayKey(gateway, 'sessions'), session.connection, session.record) == 1 then
+    usage.add(gatewayKey(gateway, 'usage'), 'state:' .. session.protocol, #session.record)
   end
 end

@@ -1,14 +1,16 @@
---[[
-  Stores the events that a stopping gateway's connections leave behind. They belong to no share: they use the reserve.
+-- Stores the events that a stopping gateway's connections leave behind. They belong to no share: they use the reserve.
+-- Returns 1, or 0 if they do not fit or the gateway is no longer live.
+local memory = require 'usage/memory'
 
-  Arguments: a reading of memory; gateway; their size; a list of (connection, leftover).
-  Returns 1, or 0 if they do not fit or the gateway is no longer live.
-]]
---- @include usage/usage
+-- What lies above this part of maxmemory is left for quiet clients, and for the work that will remove the leftovers.
+local CEILING = 0.9
 
-local reading, gateway, bytes = arg(), arg(), count()
--- What lies above this is left for quiet clients, and for the work that will remove the leftovers.
-if not call('ZSCORE', liveGateways, gateway) or not fits(reading, 4 * bytes, 0.9) then return 0 end
-call('INCRBY', prefix .. 'admitted', 2 * bytes)
-for _ = 1, count() do call('HSETNX', gatewayKey(gateway, 'leftovers'), arg(), arg()) end
+local gateway, leftovers = args.gateway, args.leftovers
+if not call('ZSCORE', liveGateways, gateway) then return 0 end
+if args.memory then
+  -- Redis holds them as a command, in Lua, as leftovers, and then as the reaper's batch.
+  if not memory.fits(args.memory, 4, CEILING) then return 0 end
+  memory.admit(args.memory, 2)
+end
+for at = 1, #leftovers, 2 do call('HSETNX', gatewayKey(gateway, 'leftovers'), leftovers[at], leftovers[at + 1]) end
 return 1

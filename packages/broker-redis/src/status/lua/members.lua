@@ -1,8 +1,2 @@
---[[
-  Reads the processes of a deployment, and nothing else.
-
-  Returns each as (id, ms left to live, summary).
-]]
---- @include status/members
-
-return readMembers()
+-- Reads the processes of a deployment, and nothing else. Returns each as (id, ms left to live, summary).
+return require('status/members').read()

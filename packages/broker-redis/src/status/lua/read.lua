@@ -1,16 +1,11 @@
---[[
-  Reads a whole deployment at one instant. It writes nothing, reads no payload, and takes no longer for a deep queue.
+-- Reads a whole deployment at one instant. It writes nothing, reads no payload, and takes no longer for a deep queue.
+-- Returns what `StatusReply` in status.ts lists.
+local actorReport = require 'actors/report'
+local jobs = require 'queue/jobs'
+local usage = require 'usage/counts'
+local usageReport = require 'usage/report'
 
-  Returns: members as (id, ms left to live, summary); queues as (name, waiting, active, delayed, and the age in
-  ms of the first waiting and the first active job); the leader's and the completer's lock as (token, turns); the parked count; the usage;
-  what `actorReport` says of each protocol that has actors.
-]]
---- @include status/members
---- @include queue/jobs
---- @include usage/report
---- @include actors/report
-
-local time, members, names = now(), readMembers(), { [COMPLETION_QUEUE] = true }
+local time, members, names = now(), require('status/members').read(), { [COMPLETION_QUEUE] = true }
 
 for _, each in ipairs(members) do
   local member = cjson.decode(each[3])
@@ -19,15 +14,15 @@ for _, each in ipairs(members) do
 end
 
 -- A dead gateway announces nothing, yet its batches may still wait. A sample of them names their queues.
-for _, gateway in ipairs(everyGateway()) do
+for _, gateway in ipairs(usage.everyGateway()) do
   local sample = call('HRANDFIELD', gatewayKey(gateway, 'batches'), 50, 'WITHVALUES')
   for at = 2, #sample, 2 do names[sample[at]] = true end
 end
 
 -- Actors outlive every process that knows of them.
-for _, field in ipairs(call('HKEYS', usageKey)) do
+for _, field in ipairs(call('HKEYS', usage.key)) do
   local protocol = string.match(field, '^%l+:(.*):actors$')
-  if protocol and call('HGET', usageKey, field) ~= '0' then names[ACTOR_QUEUE .. protocol] = true end
+  if protocol and call('HGET', usage.key, field) ~= '0' then names[ACTOR_QUEUE .. protocol] = true end
 end
 
 local function age(q, id)
@@ -37,7 +32,7 @@ end
 -- BullMQ pushes jobs on the left of its lists.
 local queues, actors = {}, {}
 for name in pairs(names) do
-  if isActorQueue(name) then actors[#actors + 1] = actorReport(protocolOf(name), time) end
+  if string.find(name, '^actors%-') then actors[#actors + 1] = actorReport(usage.protocolOf(name), time) end
   local q = queueKey(name)
   local waitedMs = math.max(age(q, call('LINDEX', q .. 'wait', -1)), age(q, call('ZRANGE', q .. 'prioritized', 0, 0)[1]))
   local due = jobs.due(q, time, 1)
@@ -51,5 +46,5 @@ local function lock(name)
   return call('MGET', lockKey(name), lockKey(name) .. ':fence')
 end
 
-local parked = call('HLEN', prefix .. 'parked') + (call('HGET', usageKey, 'tail-frames') or 0)
+local parked = call('HLEN', prefix .. 'parked') + (call('HGET', usage.key, 'tail-frames') or 0)
 return { members, queues, lock('leader'), lock('completer'), parked, usageReport(), actors }

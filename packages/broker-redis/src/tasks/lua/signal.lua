@@ -1,8 +1,4 @@
---[[
-  Passes a gateway's signals on to tasks.
+-- Passes a gateway's signals on to tasks.
+local signalTask = require 'tasks/signal'
 
-  Arguments: a list of (queue, job id, credit or 0 to stop it).
-]]
---- @include tasks/signal
-
-for _ = 1, count() do signalTask(arg(), arg(), arg()) end
+for _, signal in ipairs(args.signals) do signalTask(signal.queue, signal.id, signal.credit) end

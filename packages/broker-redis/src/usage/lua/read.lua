@@ -1,8 +1,4 @@
---[[
-  Reads what Redis holds, by share and protocol.
-
-  Returns what `usageReport` does.
-]]
---- @include usage/report
+-- Reads what Redis holds, by share and protocol.
+local usageReport = require 'usage/report'
 
 return usageReport()

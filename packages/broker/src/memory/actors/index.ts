@@ -41,7 +41,7 @@ interface Selected {
 
 const shareOf = (source: string): Share => (source.startsWith(RUN_SOURCE) ? "queued" : "posts");
 
-/** The storage of actors in memory. It does what `include-apply.lua` and `include-load.lua` do in Redis. */
+/** The storage of actors in memory. It does what `storage.lua` and `load.lua` do in Redis. */
 export class MemoryActors implements ActorStore {
   /** As `Usage` spells them. */
   readonly full = new Set<string>();
