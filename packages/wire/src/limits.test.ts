@@ -24,11 +24,18 @@ rising("after an outage, a worker renews before its jobs may be taken", RECONNEC
 rising("finding a dead worker's jobs adds little to their lease", 4 * RECOVERY_PASS_MS, JOB_LEASE_MS);
 rising("a worker that is blocked in a poll goes on making recovery passes", POLL_WAIT_MS, RECOVERY_IDLE_MS);
 rising("a worker that makes passes never has to read the usage before a poll", 2 * RECOVERY_PASS_MS, STALE_USAGE_MS);
+rising("every idle worker polls while a retry is left to others", POLL_WAIT_MS, limits.AVOID_MS + 1);
 
-const { GATEWAY_LEASE_MS, HEARTBEAT_MS, SLOW_HAND_OVER_MS } = limits;
+const { GATEWAY_LEASE_MS, HEARTBEAT_MS, OUTAGE_MS, SLOW_HAND_OVER_MS } = limits;
 /** From a gateway's last heartbeat until it is being reaped. */
 const REAPED_MS = GATEWAY_LEASE_MS + 2 * RECOVERY_PASS_MS;
 rising("a gateway keeps its lease though its link goes silent twice", HEARTBEAT_MS + 2 * RESET_MS, GATEWAY_LEASE_MS);
+rising("one missed heartbeat is not taken for an outage of Redis", 2 * HEARTBEAT_MS, OUTAGE_MS);
+rising(
+  "an outage that is too short to be noticed ends no lease",
+  HEARTBEAT_MS + OUTAGE_MS + RESET_MS,
+  GATEWAY_LEASE_MS,
+);
 rising("a hand-over from a dead gateway is not called slow", REAPED_MS, SLOW_HAND_OVER_MS);
 
 const { LOCK_LEASE_MS, LOCK_RENEW_MS, COMPLETER_KEEP_MS, DIAL_LEASE_MS, DIAL_KEEP_MS, DIAL_HAND_OVER_MS } = limits;
@@ -49,8 +56,14 @@ rising(
   DIAL_HAND_OVER_MS,
 );
 
-const { CLIENT_DEADLINE_MS, INQUIRY_MS, TRACE_COLLECT_MS, TRACE_LAPSE_MS } = limits;
+const { CLIENT_DEADLINE_MS, CLIENT_KEYS_MS, INQUIRY_MS, TRACE_COLLECT_MS, TRACE_LAPSE_MS } = limits;
 rising("a client's call is tried again after its link has gone silent", RESET_MS, CLIENT_DEADLINE_MS);
+rising(
+  "a post is remembered for far longer than it is sent again",
+  4 * (CLIENT_DEADLINE_MS + RESET_MS),
+  CLIENT_KEYS_MS,
+);
+rising("a report is kept for as long as its inquiry waits", INQUIRY_MS, CLIENT_KEYS_MS);
 rising("an inquiry outlasts a dead gateway, even if Redis is away for a moment", REAPED_MS + RESET_MS, INQUIRY_MS);
 rising(
   "a trace does not lapse while a collection is being tried",
@@ -73,9 +86,10 @@ const { PULSE_MS, BLOCKED_MS, STUCK_MS } = limits;
 rising("an idle callback thread is never called blocked", 4 * PULSE_MS, BLOCKED_MS);
 rising("a worker that is stuck is called blocked, and not missing", BLOCKED_MS, STUCK_MS);
 
-const { NEARLY_FULL_PART, CEILINGS, PASSING_PART } = limits;
+const { NEARLY_FULL_PART, CEILINGS, LEFTOVERS_PART, PASSING_PART } = limits;
 rising("the status warns before anything stops", NEARLY_FULL_PART, CEILINGS.large);
 rising("what frees memory stops later than what fills it", CEILINGS.large, CEILINGS.ending, CEILINGS.closing);
+rising("leftovers have room when closes have none, and leave some", CEILINGS.closing, LEFTOVERS_PART, PASSING_PART);
 rising("quiet connections stop last, and their replies still pass", CEILINGS.closing, CEILINGS.small, PASSING_PART, 1);
 
 const { SMALL_OUTPUT_BYTES, QUIET_REPLY_BYTES, LARGE_ENTRY_BYTES, ENTRY_BYTES } = limits;

@@ -28,6 +28,8 @@ export const RECOVERY_PASS_MS = 250;
 export const RECOVERY_IDLE_MS = 500;
 /** A poll first reads the usage itself if that is this old, as it is when a follower's turn comes. */
 export const STALE_USAGE_MS = 1000;
+/** A worker leaves the retry of a job that it failed to others for this long, so that a good release can take over. */
+export const AVOID_MS = 250;
 
 // Gateways
 
@@ -35,6 +37,8 @@ export const STALE_USAGE_MS = 1000;
 export const GATEWAY_LEASE_MS = 8000;
 /** A gateway renews its lease this often, and learns whether Redis has come back empty. */
 export const HEARTBEAT_MS = 1000;
+/** With no heartbeat or recovery pass for this long, Redis itself was away, and every gateway gets a whole new lease. */
+export const OUTAGE_MS = 2500;
 /** An exclusive attach that has waited this long for older connections to close has a finding. */
 export const SLOW_HAND_OVER_MS = 10_000;
 
@@ -62,6 +66,8 @@ export const DIAL_HAND_OVER_MS = 1500;
 export const CLIENT_DEADLINE_MS = 4000;
 /** How long an inquiry waits for the gateways' reports. A dead gateway's are settled without it when its lease ends. */
 export const INQUIRY_MS = 15_000;
+/** A client never says that it has gone, so its replies, and the number of its last post, expire after this long. */
+export const CLIENT_KEYS_MS = 60_000;
 /** `halfsync trace` collects what the gateways have seen this often. */
 export const TRACE_COLLECT_MS = 200;
 /** A trace that nobody has collected for this long ends, since its command may have been killed. */
@@ -107,6 +113,8 @@ export const PARKED_RECORD_BYTES = 256;
 export const NEARLY_FULL_PART = 0.5;
 /** Whatever the shares say, additions stop when this much is used. What leads to a close stops later. */
 export const CEILINGS = { large: 0.6, ending: 0.72, closing: 0.86, small: 0.9 };
+/** A stopping gateway's leftovers may fill it this far. The rest is for the work that will remove them. */
+export const LEFTOVERS_PART = 0.9;
 /** What only passes through Redis, with all its copies, may fill it this far. */
 export const PASSING_PART = 0.97;
 
@@ -116,7 +124,7 @@ export const PASSING_PART = 0.97;
 export const SMALL_OUTPUT_BYTES = 2 ** 14;
 /** A connection whose replies are no larger than this may stay quiet, however often it asks. */
 export const QUIET_REPLY_BYTES = 2 ** 15;
-/** An entry of this size is large: it is committed apart, and has the smaller part of the window. */
+/** An entry of this size is large: it is committed apart, and has the smaller part of the window. So is a client's post. */
 export const LARGE_ENTRY_BYTES = 2 ** 15;
 /** The least that may be unread in the stream, however small Redis is and however many gateways share it. */
 export const LEAST_WINDOW_BYTES = 2 ** 19;

@@ -5,8 +5,6 @@
 -- With no job it returns 1 if it left work to other workers, else 0.
 local jobs = require 'queue/jobs'
 
--- A worker leaves a job that it failed to others for this long.
-local AVOID_MS = 250
 local RETRIES_SEEN = '8'
 
 local token, lines, lock = args.token, args.lines, args.lock

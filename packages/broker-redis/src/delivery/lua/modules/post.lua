@@ -2,7 +2,7 @@ local claimTokens = require 'delivery/claims'
 local deliverRemoteEffects = require 'delivery/remote-effects'
 
 -- Applies a client's post, unless `refusalOf` gives an error for it. The numbers of a series only rise, so a post that is
--- sent again is ignored. The last number is remembered for far longer than a client keeps trying.
+-- sent again is ignored.
 -- Returns the claims that are refused. If there are any, nothing is posted.
 return function(series, post, refusalOf)
   local actorOps = post.actorOps ~= '' and require('actors/storage').decode(post.actorOps)
@@ -12,8 +12,8 @@ return function(series, post, refusalOf)
   if refused[1] then return refused end
   local refusal = refusalOf and refusalOf(post.remote)
   if refusal then return refusal end
-  call('SET', last, post.number, 'PX', '60000')
+  call('SET', last, post.number, 'PX', CLIENT_KEYS_MS)
   deliverRemoteEffects(post.remote, {})
-  if actorOps then require('actors/storage').apply(actorOps, #post.actorOps >= 2 ^ 15) end
+  if actorOps then require('actors/storage').apply(actorOps, #post.actorOps >= LARGE_ENTRY_BYTES) end
   return {}
 end

@@ -2,5 +2,5 @@
 return function(client, kind, value)
   local inbox = prefix .. 'client:' .. client
   call('XADD', inbox, '*', kind, value)
-  call('PEXPIRE', inbox, 60000)
+  call('PEXPIRE', inbox, CLIENT_KEYS_MS)
 end

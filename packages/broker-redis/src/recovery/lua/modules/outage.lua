@@ -1,6 +1,3 @@
--- Heartbeats and recovery passes come many times within this span, unless Redis itself was away or out of everyone's reach.
-local OUTAGE_MS = 2500
-
 -- After an outage every lease looks expired, so whoever is first back gives each gateway a whole new one. The same
 -- follows a step of Redis's clock: a step forward expires the key, and a step back leaves it a time from the future.
 return function(leaseMs)
