@@ -8,8 +8,17 @@ const note = (event, fields = {}) =>
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Number(ms));
 const listen = [{ port: 0 }];
 
-async function waitForFile(path) {
-  while (!existsSync(path)) await sleep(20);
+/** Hundreds of callbacks may wait for one file, so they share one loop. */
+const waits = new Map();
+
+function waitForFile(path) {
+  const poll = async () => {
+    while (!existsSync(path)) await sleep(20);
+    waits.delete(path);
+  };
+  if (existsSync(path)) return Promise.resolve();
+  if (!waits.has(path)) waits.set(path, poll());
+  return waits.get(path);
 }
 
 /** Each line is a verb and its arguments. */
