@@ -17,6 +17,11 @@ export class ActorDriver extends AppDriver {
     super(new URL("./app.ts", import.meta.url), "room");
   }
 
+  /** The app has no `onCompletion`. */
+  start(options?) {
+    return super.start({ completers: 0, ...options });
+  }
+
   /** A client outside, which needs Redis. */
   get outside() {
     const { REDIS_URL: redisUrl, HALFSYNC_PREFIX: prefix } = this.deployment.env;

@@ -102,7 +102,7 @@ describe("actors from outside", () => {
 for (const mode of ["hsha", "lf"]) {
   describe(`actors under faults, in ${mode} mode`, { concurrency: true }, () => {
     test("a killed gateway's attached connection waits no longer for a full mailbox, and has its close", async (t) => {
-      const driver = await startFor(t, { mode });
+      const driver = await startFor(t, { mode, workers: 1 });
       await redisOf(driver, (client) => client.config("SET", "maxmemory", 2 ** 26));
       const filler = await driver.member(newName());
       await until("a frame to wait for room", () => {

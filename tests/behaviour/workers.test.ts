@@ -32,7 +32,7 @@ for (const [mode, role] of [
     });
 
     test("callbacks that block spread over all workers, and overlap", async (t) => {
-      const driver = await new BehaviourDriver().startFor(t, { mode, workers: 4 });
+      const driver = await new BehaviourDriver().startFor(t, { mode, workers: 4, completers: 0 });
       const clients = await driver.clients(16);
       for (const client of clients) client.send(range(20).map(() => "block 10"));
       const replies = (await Promise.all(clients.map((client) => client.take(20)))).flat();
@@ -42,7 +42,7 @@ for (const [mode, role] of [
     });
 
     test("a frame that kills every worker is parked, and the rest of its batch is handled", async (t) => {
-      const driver = await new BehaviourDriver().startFor(t, { mode, workers: 2 });
+      const driver = await new BehaviourDriver().startFor(t, { mode, workers: 2, completers: 0 });
       const { deployment } = driver;
       const [failing, ...others] = await driver.clients(5);
       // While the gateway is frozen the frames gather, and so share a batch.

@@ -8,7 +8,7 @@ import { took } from "./smtp.ts";
 let deployment;
 const port = (protocol, index?) => deployment.gateway.port(protocol, index);
 before(async () => {
-  deployment = await Deployment.start(new URL("app.ts", import.meta.url));
+  deployment = await Deployment.start(new URL("app.ts", import.meta.url), { workers: 1 });
 });
 after(() => deployment.stop());
 

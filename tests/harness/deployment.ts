@@ -18,16 +18,20 @@ export class Deployment {
   #ownsRedis = false;
 
   /**
-   * Starts a whole deployment: in `memory`, one process; in `hsha`, gateways, workers and a completer; in `lf`, gateways
-   * and as many members as `workers`. Without a `redis` it starts one.
+   * Starts a whole deployment: in `memory`, one process; in `hsha`, gateways, workers and, with any worker, `completers`;
+   * in `lf`, gateways and as many members as `workers`. Without a `redis` it starts one.
    */
-  static async start(app, { mode = "hsha", gateways = 1, workers = 2, redis, env = {} } = {}) {
+  static async start(app, { mode = "hsha", gateways = 1, workers = 2, completers = 1, redis, env = {} } = {}) {
     const ownsRedis = mode !== "memory" && !redis;
     const deployment = new Deployment(app, ownsRedis ? await startRedis() : redis, env);
     deployment.#ownsRedis = ownsRedis;
     const roles = {
       memory: ["start"],
-      hsha: [...Array(gateways).fill("gateway"), ...Array(workers).fill("worker"), ...(workers ? ["completer"] : [])],
+      hsha: [
+        ...Array(gateways).fill("gateway"),
+        ...Array(workers).fill("worker"),
+        ...Array(workers && completers).fill("completer"),
+      ],
       lf: [...Array(gateways).fill("gateway"), ...Array(workers).fill("lf")],
     }[mode];
     try {

@@ -14,7 +14,7 @@ for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
     let deployment;
     let client;
     before(async () => {
-      deployment = await Deployment.start(APP, { mode, workers: 1 });
+      deployment = await Deployment.start(APP, { mode, workers: 1, completers: 0 });
       client = clientOf(deployment);
     });
     after(async () => {
@@ -110,7 +110,10 @@ test("the retry of a callback that timed out takes over the ask that still waits
     const app = defineApp({ protocols: { p: { listen: [{ port: 0 }], codec: lines(), timeoutMs: 1000, onOpen, onFrame } } });
     const client = connect(app);
     export default app;`;
-  const deployment = await Deployment.start(join(scratchFolder(t, { "app.ts": source }), "app.ts"), { workers: 1 });
+  const deployment = await Deployment.start(join(scratchFolder(t, { "app.ts": source }), "app.ts"), {
+    workers: 1,
+    completers: 0,
+  });
   t.after(() => deployment.stop());
   const [asker, meter] = [await deployment.connect("p"), await deployment.connect("p")];
   await Promise.all([asker.next(), meter.next()]);

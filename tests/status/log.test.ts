@@ -14,6 +14,7 @@ for (const mode of ["hsha", "lf"]) {
     const deployment = await Deployment.start(join(scratchFolder(t, { "app.ts": APP }), "app.ts"), {
       mode,
       workers: 1,
+      completers: 0,
     });
     t.after(() => deployment.stop());
     const client = await deployment.connect("echo");

@@ -12,7 +12,7 @@ import { tasks } from "./tasks.ts";
 for (const mode of MODES) {
   describe(`tasks and history in ${mode} mode`, () => {
     const driver = newDriver();
-    before(() => driver.start({ mode, gateways: 2 }));
+    before(() => driver.start({ mode, gateways: 2, completers: 0 }));
     after(() => driver.stop());
     history(driver);
     tasks(driver);

@@ -29,7 +29,11 @@ describe("rateLimit", { concurrency: true }, () => {
   let deployment;
   const folder = scratchFolder({ after }, { "app.ts": APP });
   before(async () => {
-    deployment = await Deployment.start(join(folder, "app.ts"), { workers: 1, env: { HALFSYNC_API_TOKEN: "token" } });
+    deployment = await Deployment.start(join(folder, "app.ts"), {
+      workers: 1,
+      completers: 0,
+      env: { HALFSYNC_API_TOKEN: "token" },
+    });
   });
   after(() => deployment.stop());
 

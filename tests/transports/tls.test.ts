@@ -40,7 +40,7 @@ describe("TLS and the PROXY protocol", needs("openssl"), () => {
   }
 
   before(async () => {
-    deployment = await Deployment.start(APP, { workers: 1, env: { CERTS: certs.folder } });
+    deployment = await Deployment.start(APP, { workers: 1, completers: 0, env: { CERTS: certs.folder } });
   });
   after(() => deployment.stop());
 

@@ -19,7 +19,7 @@ describe("WebSocket", () => {
   }
 
   before(async () => {
-    deployment = await Deployment.start(APP, { workers: 1 });
+    deployment = await Deployment.start(APP, { workers: 1, completers: 0 });
   });
   after(() => deployment.stop());
 
