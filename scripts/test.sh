@@ -2,9 +2,10 @@
 # Usage: test.sh quick|slow [OPTION | FILE]...
 # Runs the test files that are named, or else the whole suite. An option is one of Node's, written as --name=value.
 set -eu
+# A quick test mostly waits, so it takes several files to fill two cores. Slow ones keep cores busy, and some measure time.
 case $1 in
-  quick) files='**/!(*.slow).test.ts' ;;
-  slow) files='**/*.slow.test.ts' ;;
+  quick) files='**/!(*.slow).test.ts' at_once=6 ;;
+  slow) files='**/*.slow.test.ts' at_once=2 ;;
 esac
 shift
 for argument; do
@@ -15,4 +16,4 @@ done
 export NODE_COMPILE_CACHE="$PWD/node_modules/.cache/node"
 TEST_CLI=$(node tests/harness/bundle.ts)
 export TEST_CLI
-exec node --test --test-concurrency=2 --test-timeout=600000 --test-reporter=spec "$@" ${files:+"$files"}
+exec node --test --test-concurrency=$at_once --test-timeout=600000 --test-reporter=spec "$@" ${files:+"$files"}

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deployment } from "../harness/deployment.ts";
 import { busyKeys } from "../harness/keys.ts";
@@ -34,6 +35,17 @@ export async function deploy(t, roles, { redis, env } = {}) {
   t.after(() => deployment.stop());
   await Promise.all(roles.map((role) => deployment.add(role)));
   return deployment;
+}
+
+/** Returns the function by which the tests of a suite get one deployment. It starts at the first call, and ends with the suite. */
+export function sharedDeployment(roles) {
+  const endings = [];
+  let deployment;
+  after(() => Promise.all(endings.map((end) => end())));
+  return () => {
+    deployment ??= deploy({ after: (end) => endings.push(end) }, roles);
+    return deployment;
+  };
 }
 
 /** A client that has had its greeting, which is its id. */

@@ -4,18 +4,7 @@ import { test } from "node:test";
 import { Deployment } from "../harness/deployment.ts";
 import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-
-const APP = new URL("./app.ts", import.meta.url);
-
-/** Waits until `halfsync status --json` has just these findings. */
-function untilFindings(deployment, codes, also = (_) => true) {
-  let status;
-  const check = async () => {
-    status = await deployment.commandJson("status");
-    return String(status.findings.map(({ code }) => code)) === String(codes) && also(status) && status;
-  };
-  return until(() => `the findings [${codes}] in ${JSON.stringify(status)}`, check, 60_000);
-}
+import { APP, untilFindings } from "./findings.ts";
 
 test("status follows a deployment from no worker to parked and retried frames", async (t) => {
   const deployment = await Deployment.start(APP, { workers: 0 });
@@ -70,7 +59,7 @@ test("status names the leader, sees it blocked, and forgets members that were ki
 });
 
 test("a frame that is retried every few milliseconds, by one worker or by two in turn, counts once", async (t) => {
-  const deployment = await Deployment.start(APP, { workers: 1 });
+  const deployment = await Deployment.start(APP, { workers: 1, completers: 0 });
   t.after(() => deployment.stop());
   (await deployment.connect("echo")).send("fail often");
   const counts = new Set();
@@ -78,39 +67,12 @@ test("a frame that is retried every few milliseconds, by one worker or by two in
     if (isShared) await deployment.add("worker");
     const worker = deployment.running("worker").at(-1);
     await until("several retries", async () => {
-      counts.add(await worker.metric("halfsync_runs_backing_off"));
+      for (let sample = 0; sample < 5; sample++) counts.add(await worker.metric("halfsync_runs_backing_off"));
       return (await worker.metric("halfsync_retries_total")) >= (isShared ? 10 : 3);
     });
   }
   assert.equal(Math.max(...counts), 1);
 });
-
-for (const [mode, role] of Object.entries({ hsha: "worker", lf: "lf" })) {
-  test(`status names the ${role} whose release throws, and one with another framing`, async (t) => {
-    const deployment = await Deployment.start(APP, { mode, workers: 1 });
-    t.after(() => deployment.stop());
-    const bad = await deployment.add(role, { RELEASE: "bad" });
-    const clients = await Promise.all(Array.from({ length: 200 }, () => deployment.connect("echo")));
-    let sent = 0;
-    const traffic = setInterval(() => clients[sent++ % clients.length].send("hello"), 50);
-    t.after(() => clearInterval(traffic));
-    const { problem } = await until("the finding", async () => {
-      const { findings } = await deployment.commandJson("status");
-      return findings.find(({ code }) => code === "bad-worker");
-    });
-    assert.equal(problem, `Callbacks fail on ${role} ${hostname()} (pid ${bad.pid}), and succeed elsewhere.`);
-    clearInterval(traffic);
-    await bad.stop();
-    await untilFindings(deployment, []);
-
-    const other = await deployment.add(role, { RELEASE: "other" });
-    const { findings } = await untilFindings(deployment, ["app-mismatch"]);
-    assert.match(findings[0].problem, new RegExp(`^Protocol echo differs in framing .*pid ${other.pid}\\)\\.$`));
-    assert.equal(await deployment.metric("halfsync_app_mismatch"), 1);
-    await other.stop();
-    assert.equal(await deployment.metric("halfsync_app_mismatch"), 0);
-  });
-}
 
 test("status works on a full Redis, and fails with one line on one that is frozen or gone", async (t) => {
   const redis = await RedisServer.start(["--maxmemory", "1"]);

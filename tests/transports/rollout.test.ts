@@ -1,103 +1,11 @@
 import assert from "node:assert/strict";
 import { hostname } from "node:os";
 import { describe, test } from "node:test";
-import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
-import { startRedis } from "../harness/redis.ts";
-import { Halfsync } from "../harness/role.ts";
-import { until } from "../harness/until.ts";
-import { APP, closeReason, frame, rawClient, upgradeRequest } from "./clients.ts";
-
-const ROLLOUT_APP = new URL("rollout-app.ts", import.meta.url);
-const prefixed = (text) => String.fromCharCode(text.length) + text;
-
-/** A deployment with no process yet, and the function that starts one for some protocols. */
-async function prepare(t, env = {}) {
-  const redis = await startRedis();
-  const port = await freePort();
-  const deployment = new Deployment(ROLLOUT_APP, redis, { PORT: String(port), ...env });
-  t.after(() => deployment.stop().then(() => redis.stop()));
-  function spawn(role, ...protocols) {
-    const args = [role, deployment.app, ...protocols.flatMap((name) => ["--protocol", name])];
-    const process = Object.assign(new Halfsync(args, deployment.env), { role });
-    deployment.processes.push(process);
-    return process;
-  }
-  return { deployment, port, spawn, add: (...args) => spawn(...args).ready() };
-}
-
-const statusOf = (deployment) => deployment.commandJson("status");
-const memberOf = (deployment, { pid }, isWanted) =>
-  until(`the summary of ${pid}`, async () =>
-    (await statusOf(deployment)).members.find((member) => member.pid === pid && isWanted(member)),
-  );
+import { APP, frame, rawClient, upgradeRequest } from "./clients.ts";
+import { memberOf, prepare } from "./rollout.ts";
 
 describe("rolling out", { concurrency: 2 }, () => {
-  for (const role of ["worker", "lf"]) {
-    test(`a new framing takes over a port with no connection cut short, under ${role}`, async (t) => {
-      const { deployment, port, add } = await prepare(t);
-      const [old] = await Promise.all([add("gateway", "v1"), add(role)]);
-      const clients = [];
-      for (let count = 0; count < 3; count++) clients.push(await deployment.connect("v1", old));
-      for (const client of clients) assert.equal(await client.ask("before"), "v1 before");
-      const ports = clients.map(({ socket }) => socket.localPort);
-      const { gatewayId } = await memberOf(deployment, old, () => true);
-      await add("gateway", "v2");
-
-      const drained = await deployment.command("drain", gatewayId, "--over", "1h");
-      assert.equal(drained.output, `Draining gateway ${gatewayId}: 3 connections over 60 min.`);
-      assert.equal((await fetch(`${old.httpUrl}/readyz`)).status, 503);
-      assert.equal(await old.metric("halfsync_draining"), 1);
-      for (let count = 0; count < 20; count++) await (await rawClient(t, port, prefixed("new"))).sees("v2 new");
-      await memberOf(deployment, old, ({ state }) => state === "draining");
-      const { output } = await deployment.command("status");
-      assert.match(output, new RegExp(`draining, \\d+ min left +${gatewayId} +3 .*All is well`, "s"));
-      for (const client of clients) assert.equal(await client.ask("during"), "v1 during");
-
-      const askedAt = performance.now();
-      const closedAfter = clients.map((client) => client.closed.then(() => performance.now() - askedAt));
-      await deployment.command("drain", gatewayId, "--over", "1500ms");
-      for (const [index, ms] of (await Promise.all(closedAfter)).entries()) assert.ok(ms > 490 * (index + 1));
-      for (const each of ports) assert.equal(await closeReason(deployment, each), "shutdown");
-      assert.equal(await old.stop(), 0);
-      await (await rawClient(t, port, prefixed("after"))).sees("v2 after");
-    });
-  }
-
-  for (const role of ["worker", "lf"]) {
-    test(`--protocol has a ${role} take only that protocol's frames, and send to any`, async (t) => {
-      const { deployment, port, add } = await prepare(t, { HALFSYNC_API_TOKEN: "token" });
-      const [old, first] = await Promise.all([add("gateway", "v1"), add(role, "v1")]);
-      const listener = await deployment.connect("v1", old);
-      assert.equal(await listener.ask("here"), "v1 here");
-      const { gatewayId } = await memberOf(deployment, old, () => true);
-      const [, current] = await Promise.all([
-        deployment.command("drain", gatewayId, "--over", "1h"),
-        add("gateway", "v2"),
-      ]);
-
-      const sender = await rawClient(t, port, prefixed("tell"));
-      await until("v2 to lack a worker", async () =>
-        (await statusOf(deployment)).findings.some(({ problem }) => /^No worker for protocol v2/.test(problem)),
-      );
-      await first.stop();
-      assert.equal(sender.text, "");
-      await Promise.all([add(role, "v2"), role === "worker" && add("completer", "v2")]);
-      await sender.sees("v2 tell");
-      assert.equal(await listener.next(), "told");
-      await until("the completion", () =>
-        deployment.logs.some(({ key, protocol }) => key === "told" && protocol === "v1"),
-      );
-
-      await fetch(`${current.httpUrl}/v1/send`, {
-        method: "POST",
-        headers: { authorization: "Bearer token", "content-type": "application/json" },
-        body: JSON.stringify({ to: { protocol: "v1", group: "all" }, message: "from outside" }),
-      });
-      assert.equal(await listener.next(), "from outside");
-    });
-  }
-
   test("every role refuses a protocol that the app lacks", async (t) => {
     const { spawn } = await prepare(t);
     for (const process of ["start", "gateway", "worker", "completer", "lf"].map((role) => spawn(role, "v1", "v3"))) {
@@ -118,7 +26,7 @@ describe("rolling out", { concurrency: 2 }, () => {
     await upgrading.sees("served");
     await assert.rejects(deployment.connect("stream"), { code: "ECONNREFUSED" });
     await memberOf(deployment, gateway, ({ state }) => state === "draining");
-    assert.match((await statusOf(deployment)).findings[0].problem, /Every gateway is drained/);
+    assert.match((await deployment.commandJson("status")).findings[0].problem, /Every gateway is drained/);
     assert.equal(await gateway.stop(), 0);
     assert.match(await upgrading.closed, /shutdown$/);
   });

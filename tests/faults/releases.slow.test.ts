@@ -4,7 +4,17 @@ import { keyOf } from "../harness/keys.ts";
 import { needs } from "../harness/needs.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
-import { assertAnswered, crowd, deploy, exchange, gatewayIdOf, greeted, RUNNERS, reaches } from "./setup.ts";
+import {
+  assertAnswered,
+  crowd,
+  deploy,
+  exchange,
+  gatewayIdOf,
+  greeted,
+  RUNNERS,
+  reaches,
+  sharedDeployment,
+} from "./setup.ts";
 
 /**
  * Depths of nesting, from one that any call stack can store to one that none can. In between, the check of a state may
@@ -26,8 +36,10 @@ describe("a release is at fault", { ...needs("redis-server"), concurrency: 2 }, 
       for (const client of clients) await assertAnswered(client, "first", "second");
     });
 
-    test(`${mode}: state that is nested too deeply fails only its own frames`, async (t) => {
-      const deployment = await deploy(t, ["gateway", runner]);
+    const shared = sharedDeployment(["gateway", runner]);
+
+    test(`${mode}: state that is nested too deeply fails only its own frames`, async () => {
+      const deployment = await shared();
       const [bystander, ...nesters] = await crowd(deployment, 1 + DEPTHS.length);
       // Optimized code has smaller stack frames, so a warm worker goes deeper before it overflows.
       const warmUp = Array(500).fill("nest 500");
@@ -49,8 +61,8 @@ describe("a release is at fault", { ...needs("redis-server"), concurrency: 2 }, 
       assert.equal(await deployment.metric("halfsync_thread_deaths_total"), 0);
     });
 
-    test(`${mode}: a gateway that cannot decode an entry stays up, and says to upgrade`, async (t) => {
-      const deployment = await deploy(t, ["gateway", runner]);
+    test(`${mode}: a gateway that cannot decode an entry stays up, and says to upgrade`, async () => {
+      const deployment = await shared();
       const client = await greeted(deployment);
       const effects = keyOf(deployment, `gateway:${gatewayIdOf(client)}:effects`);
       const [ofLaterFormat, cutShort] = [Buffer.from([99, 0, 0, 0]), Buffer.from([1, 0, 0])];
