@@ -86,13 +86,15 @@ test("an idle follower sends Redis at most five commands a second, and none abou
   const lastsFor = (seconds, from) =>
     until(`${seconds} s of record`, () => commands.at(-1)?.at - commands[from]?.at > seconds);
   await lastsFor(2.5, 0);
-  const leadersLinks = new Set(commands.map(({ client }) => client));
+  const firstsLinks = new Set(commands.map(({ client }) => client));
   await deployment.add("lf");
   await lastsFor(1, commands.length);
 
+  // On a busy machine the first member may have let its lease lapse while the second started.
+  const isFirstLeading = (await leaderOf(deployment.workers)) === deployment.workers[0];
   const from = commands.length;
   await lastsFor(4, from);
-  const sent = commands.slice(from).filter(({ client }) => !leadersLinks.has(client));
+  const sent = commands.slice(from).filter(({ client }) => firstsLinks.has(client) !== isFirstLeading);
   assert.ok(sent.length > 0 && sent.length <= 5 * (commands.at(-1).at - commands[from].at), `${sent.length} commands`);
   assert.deepEqual(
     sent.filter(({ text }) => /input-v1|completions-v1/.test(text)),
