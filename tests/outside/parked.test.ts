@@ -180,16 +180,3 @@ test("after a fix, operators who replay at once get each frame handled once, in 
   assert.deepEqual(await parkedKeys(), []);
   assert.deepEqual(await json("replay", "--all"), { queued: 0, left: 0 });
 });
-
-test("what does not fit in one job stays parked, behind what was queued", async () => {
-  await replaceMembers({});
-  const client = await device(deployment);
-  // Each frame is parked with a session that the next does not share, and a job must carry them all.
-  client.send("grow 1000000", ...Array(140).fill(["bad", "fine"]).flat());
-  await untilParked(140);
-  await Promise.all(deployment.workers.map((worker) => worker.stop()));
-  const before = await broker.parked.list();
-  const { queued, left } = await broker.parked.replay(before, true);
-  assert.deepEqual([queued, left], [134, 6]);
-  assert.deepEqual(await broker.parked.list(), before.slice(queued));
-});

@@ -1,11 +1,35 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { freePort } from "../harness/child.ts";
 import { needs } from "../harness/needs.ts";
 import { RedisServer } from "../harness/redis.ts";
+import { untilStatus } from "../harness/status.ts";
 import { until } from "../harness/until.ts";
 import { deploy, diallingGateway, startServer } from "./dial.ts";
 
-describe("dialling", { concurrency: 2 }, () => {
+describe("dialling", { concurrency: 3 }, () => {
+  test("a server that is down is a finding and a metric, until it is back; a drain hands the dial over", async (t) => {
+    const port = await freePort();
+    const deployment = await deploy(t, { port }, { completers: 1 });
+    const { code, problem } = await untilStatus(deployment, "a finding", ({ findings }) => findings[0]);
+    assert.equal(code, "dial-down");
+    assert.match(problem, new RegExp(`127.0.0.1:${port}, which protocol feed dials: connect ECONNREFUSED`));
+    assert.equal(await deployment.metric("halfsync_dials_down"), 1);
+
+    const server = await startServer(t, { port });
+    const first = await server.peer(0);
+    assert.equal(await deployment.metric("halfsync_dials_down"), 0);
+    const { gatewayId } = (await deployment.commandJson("status")).members[0];
+    await deployment.add("gateway");
+    await deployment.command("drain", gatewayId, "--over", "1h");
+    assert.equal(await first.ask("still"), "got still");
+    await deployment.command("drain", gatewayId, "--over", "0s");
+    await server.peer(1);
+    assert.equal(server.most, 1);
+    assert.equal(await deployment.running("gateway")[1].metric("halfsync_connections"), 1);
+    await untilStatus(deployment, "no finding", ({ findings }) => findings.length === 0);
+  });
+
   test("one of three gateways dials, and another takes over when it drains, or is killed", async (t) => {
     const server = await startServer(t);
     const deployment = await deploy(t, { port: server.port }, { gateways: 3 });
