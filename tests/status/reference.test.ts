@@ -33,7 +33,7 @@ test("each alert has a runbook", () => {
 });
 
 test("each finding of halfsync status is listed", () => {
-  const codesIn = (file) => namesIn(`packages/status/src/${file}`, /(?:critical|warning)\(\s*"([a-z-]+)"/g);
+  const codesIn = (file) => namesIn(`packages/status/src/${file}`, /(?:critical|warning)\)?\(\s*"([a-z-]+)"/g);
   const codes = codesIn("diagnosis.ts").union(codesIn("actor-diagnosis.ts")).union(codesIn("missing-roles.ts"));
   assert.deepEqual(namesIn("docs/operating.md", /^\| `([a-z-]+)` \|[^|]*\|$/gm), codes);
 });
