@@ -5,6 +5,7 @@ import { freePort } from "../harness/child.ts";
 import { Deployment } from "../harness/deployment.ts";
 import { startRedis } from "../harness/redis.ts";
 import { Halfsync } from "../harness/role.ts";
+import { untilStatus } from "../harness/status.ts";
 import { until } from "../harness/until.ts";
 import { APP, closeReason, frame, rawClient, upgradeRequest } from "./clients.ts";
 
@@ -26,10 +27,9 @@ async function prepare(t, env = {}) {
   return { deployment, port, spawn, add: (...args) => spawn(...args).ready() };
 }
 
-const statusOf = (deployment) => deployment.commandJson("status");
 const memberOf = (deployment, { pid }, isWanted) =>
-  until(`the summary of ${pid}`, async () =>
-    (await statusOf(deployment)).members.find((member) => member.pid === pid && isWanted(member)),
+  untilStatus(deployment, `the summary of ${pid}`, ({ members }) =>
+    members.find((member) => member.pid === pid && isWanted(member)),
   );
 
 describe("rolling out", { concurrency: 2 }, () => {
@@ -77,8 +77,8 @@ describe("rolling out", { concurrency: 2 }, () => {
       ]);
 
       const sender = await rawClient(t, port, prefixed("tell"));
-      await until("v2 to lack a worker", async () =>
-        (await statusOf(deployment)).findings.some(({ problem }) => /^No worker for protocol v2/.test(problem)),
+      await untilStatus(deployment, "v2 to lack a worker", ({ findings }) =>
+        findings.some(({ problem }) => /^No worker for protocol v2/.test(problem)),
       );
       await first.stop();
       assert.equal(sender.text, "");
@@ -118,7 +118,7 @@ describe("rolling out", { concurrency: 2 }, () => {
     await upgrading.sees("served");
     await assert.rejects(deployment.connect("stream"), { code: "ECONNREFUSED" });
     await memberOf(deployment, gateway, ({ state }) => state === "draining");
-    assert.match((await statusOf(deployment)).findings[0].problem, /Every gateway is drained/);
+    assert.match((await deployment.commandJson("status")).findings[0].problem, /Every gateway is drained/);
     assert.equal(await gateway.stop(), 0);
     assert.match(await upgrading.closed, /shutdown$/);
   });
