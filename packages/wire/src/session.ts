@@ -146,3 +146,13 @@ export function decodeRecord(blob: Buffer): { protocol: string; session: Buffer 
   const reader = new Reader(blob).format();
   return { protocol: reader.string(), session: reader.bytes() };
 }
+
+const DIRECTORY_ENTRY_BYTES = 64;
+
+/**
+ * What a stored session counts for besides its own bytes. The directory has a user's name twice for each gateway. That is
+ * counted for each connection, which is never too little.
+ */
+export function directoryBytesOf({ user }: Pick<Session, "user">): number {
+  return user === "" ? 0 : 2 * (DIRECTORY_ENTRY_BYTES + Buffer.byteLength(user));
+}

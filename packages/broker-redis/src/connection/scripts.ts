@@ -197,7 +197,10 @@ const SCRIPTS = {
   "recovery/remove-gateway": [DRAINS, takes({ gateway: text })],
   "recovery/restore": [
     FILLS,
-    takes({ gateway: text, sessions: list(record({ connection: text, record: text, protocol: text })) }),
+    takes({
+      gateway: text,
+      sessions: list(record({ connection: text, record: text, protocol: text, stateBytes: integer })),
+    }),
   ],
   "recovery/sizes": [DRAINS, takes({ gateway: text, connections: list(text) })],
   "recovery/store-leftovers": [DRAINS, takes({ gateway: text, leftovers: pairs }, { memory })],

@@ -12,7 +12,15 @@ import {
 } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
-import { asBuffer, decodeRecord, inputQueue, randomId, taskQueue } from "@halfsync/wire";
+import {
+  asBuffer,
+  decodeRecord,
+  decodeSession,
+  directoryBytesOf,
+  inputQueue,
+  randomId,
+  taskQueue,
+} from "@halfsync/wire";
 import {
   GATEWAY_LEASE_MS,
   HEARTBEAT_MS,
@@ -128,7 +136,8 @@ export class RedisGatewayPort implements GatewayPort {
 
   async restore(records: ConnectionBlob[]): Promise<void> {
     const all = records.map(([connection, record]) => {
-      return { connection, record, protocol: decodeRecord(asBuffer(record)).protocol };
+      const { protocol, session } = decodeRecord(asBuffer(record));
+      return { connection, record, protocol, stateBytes: session.length + directoryBytesOf(decodeSession(session)) };
     });
     // Sent together, so that no batch which is queued later can close a connection before its record is back.
     const calls = slices(all, RESTORE_STEP, ({ record }) => record.length).map((sessions) =>

@@ -2,6 +2,7 @@ import {
   applyPatch,
   asBuffer,
   decodeSession,
+  directoryBytesOf,
   encodeRecord,
   encodeSession,
   isOwedClose,
@@ -19,7 +20,6 @@ import { type StateMaker, withDefaults } from "./defaults.ts";
 import { OpenState } from "./state.ts";
 
 const NO_KEYS: readonly string[] = [];
-const DIRECTORY_ENTRY_BYTES = 64;
 
 /** A session while its run is on this thread. */
 export class OpenSession {
@@ -85,7 +85,7 @@ export class OpenSession {
     if (!willBeStored) return 0;
     if (!state || !walk)
       return account.isEmpty ? account.check(bytes.length, bytes.length, () => bytes.length, otherGrowth) : 0;
-    const others = bytes.length + this.#directoryBytes - this.fields.state.length;
+    const others = bytes.length + directoryBytesOf(this.fields) - this.fields.state.length;
     const measure = () => others + state.encodeStaged().length;
     return account.check(others + walk.leastBytes, others + walk.bytes, measure, otherGrowth);
   }
@@ -148,12 +148,6 @@ export class OpenSession {
   }
 
   get #storedBytes(): number {
-    return isOwedClose(this.fields) ? this.bytes.length + this.#directoryBytes : 0;
-  }
-
-  /** The directory has a user's name twice for each gateway. That is counted for each connection, which is never too little. */
-  get #directoryBytes(): number {
-    const { user } = this.fields;
-    return user === "" ? 0 : 2 * (DIRECTORY_ENTRY_BYTES + Buffer.byteLength(user));
+    return isOwedClose(this.fields) ? this.bytes.length + directoryBytesOf(this.fields) : 0;
   }
 }

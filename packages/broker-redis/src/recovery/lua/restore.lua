@@ -5,6 +5,6 @@ local gateway = args.gateway
 if not call('ZSCORE', liveGateways, gateway) then return end
 for _, session in ipairs(args.sessions) do
   if call('HSETNX', gatewayKey(gateway, 'sessions'), session.connection, session.record) == 1 then
-    usage.add(gatewayKey(gateway, 'usage'), 'state:' .. session.protocol, #session.record)
+    usage.add(gatewayKey(gateway, 'usage'), 'state:' .. session.protocol, session.stateBytes)
   end
 end
