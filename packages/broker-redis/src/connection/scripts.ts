@@ -141,7 +141,7 @@ const take = takes(
     /** Further queues whose markers the caller has waited on. */
     watched: list(text),
   },
-  /** No job is taken unless the caller holds it. It may be released with the job. */
+  // With a lock, only its holder takes a job, and may release it in the same step.
   { lock: record({ name: text, token: text, isReleased: flag }) },
 );
 

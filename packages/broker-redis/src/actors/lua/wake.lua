@@ -16,8 +16,7 @@ for _, protocol in ipairs(args.protocols) do
   if #due > 0 then
     call('ZREMRANGEBYRANK', wakes, 0, #due - 1)
     for at, name in ipairs(due) do ops[at] = op('select', protocol, name) .. op('push', '', item) end
-    local actors = require 'actors/storage'
-    actors.apply(actors.decode(table.concat(ops)), #due > FEW_ACTORS)
+    require('actors/storage').apply(table.concat(ops), #due > FEW_ACTORS)
   end
   local nextAt = call('ZRANGE', wakes, 0, 0, 'WITHSCORES')[2]
   if nextAt then

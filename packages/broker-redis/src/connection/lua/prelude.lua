@@ -9,10 +9,6 @@ local function gatewayKey(gateway, name)
   return prefix .. 'gateway:' .. gateway .. ':' .. name
 end
 
-local function lockKey(name)
-  return prefix .. 'lock:' .. name
-end
-
 local function queueKey(queue)
   return prefix .. queue .. ':'
 end

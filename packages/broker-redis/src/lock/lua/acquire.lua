@@ -1,6 +1,8 @@
 -- Takes a lock if it is free, or is the same owner's from an attempt whose answer was lost.
 -- Returns the token, which is the owner and a fencing number; or nothing.
-local lock, owner = lockKey(args.name), args.owner .. ':'
+local locks = require 'lock/locks'
+
+local lock, owner = locks.keyOf(args.name), args.owner .. ':'
 local holder = call('GET', lock)
 if holder and string.sub(holder, 1, #owner) ~= owner then return false end
 

@@ -1,4 +1,4 @@
 -- Releases a lock. A stale token releases nothing.
-local releaseLock = require 'lock/release'
+local locks = require 'lock/locks'
 
-if call('GET', lockKey(args.name)) == args.token then releaseLock(args.name) end
+if locks.isHeld(args.name, args.token) then locks.release(args.name) end

@@ -6,7 +6,6 @@ local records = require 'parked/records'
 local usage = require 'usage/counts'
 
 local protocol, connection, job = args.protocol, args.connection, args.job
-local actorOps = job and string.sub(job.queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE and actors.decode(job.payload)
 local unchanged = {}
 for _, record in ipairs(args.records) do
   if records.framesIn(record.id) == record.frames then unchanged[record.id] = record.frames elseif job then return 0 end
@@ -17,8 +16,8 @@ for id, frames in pairs(unchanged) do
   records.remove(protocol, connection, id, frames)
   taken = taken + frames
 end
-if actorOps then
-  actors.apply(actorOps, true)
+if job and string.sub(job.queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE then
+  actors.apply(job.payload, true)
 elseif job then
   addJob(job.queue, '', 'replay', job.payload, true)
 end

@@ -7,12 +7,14 @@ local streams = require 'delivery/streams'
 local usage = require 'usage/counts'
 
 local lease, homes, deferral = args.lease, args.homes, args.deferral
-local q, token, protocol = queueKey(lease.queue), lease.token, usage.protocolOf(lease.queue)
+local q, token = queueKey(lease.queue), lease.token
 local job = q .. lease.id
+-- Completions have none.
+local protocol = string.match(lease.queue, '^%l+%-v%d+%-(.*)') or ''
 
--- Read.
+-- Read what `args` has left packed. The routes to users are read with the windows.
 
-local actorOps = args.actors and require('actors/storage').decode(args.actors.ops)
+if args.actors then require('actors/storage').check(args.actors.ops) end
 local batches = args.batch ~= '0' and gatewayKey(homes[1].gateway, 'batches')
 
 -- Check.
@@ -81,7 +83,7 @@ for at = 1, #homes do
   end
 end
 
-if actorOps then require('actors/storage').apply(actorOps, args.actors.isBacklog) end
+if args.actors then require('actors/storage').apply(args.actors.ops, args.actors.isBacklog) end
 if args.remote then require('delivery/remote-effects')(args.remote, homes) end
 
 local answers = args.answers

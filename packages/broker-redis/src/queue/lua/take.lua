@@ -58,16 +58,13 @@ local function resetMarker(q)
 end
 
 local queue, id, delayedMs, isRetry
-if not lock or call('GET', lockKey(lock.name)) == lock.token then queue, id, delayedMs, isRetry = find() end
+if not lock or require('lock/locks').isHeld(lock.name, lock.token) then queue, id, delayedMs, isRetry = find() end
 local hasMore = false
 for _, each in ipairs(queues) do hasMore = resetMarker(queueKey(each)) or hasMore end
 for at = 1, #args.watched do hasLeftWork = resetMarker(queueKey(args.watched[at])) or hasLeftWork end
 if not id then return hasLeftWork and 1 or 0 end
 
-if lock and lock.isReleased then
-  local releaseLock = require 'lock/release'
-  releaseLock(lock.name)
-end
+if lock and lock.isReleased then require('lock/locks').release(lock.name) end
 
 local q, ending = queueKey(queue), 0
 local gateway = isRetry and string.match(id, '^(.+)%-')

@@ -1,7 +1,9 @@
 -- Reads a whole deployment at one instant. It writes nothing, reads no payload, and takes no longer for a deep queue.
 -- Returns what `StatusReply` in status.ts lists.
 local actorReport = require 'actors/report'
+local everyGateway = require 'recovery/every-gateway'
 local jobs = require 'queue/jobs'
+local locks = require 'lock/locks'
 local usage = require 'usage/counts'
 local usageReport = require 'usage/report'
 
@@ -14,7 +16,7 @@ for _, each in ipairs(members) do
 end
 
 -- A dead gateway announces nothing, yet its batches may still wait. A sample of them names their queues.
-for _, gateway in ipairs(usage.everyGateway()) do
+for _, gateway in ipairs(everyGateway()) do
   local sample = call('HRANDFIELD', gatewayKey(gateway, 'batches'), 50, 'WITHVALUES')
   for at = 2, #sample, 2 do names[sample[at]] = true end
 end
@@ -32,7 +34,8 @@ end
 -- BullMQ pushes jobs on the left of its lists.
 local queues, actors = {}, {}
 for name in pairs(names) do
-  if string.find(name, '^actors%-') then actors[#actors + 1] = actorReport(usage.protocolOf(name), time) end
+  local protocol = string.match(name, '^actors%-v%d+%-(.*)')
+  if protocol then actors[#actors + 1] = actorReport(protocol, time) end
   local q = queueKey(name)
   local waitedMs = math.max(age(q, call('LINDEX', q .. 'wait', -1)), age(q, call('ZRANGE', q .. 'prioritized', 0, 0)[1]))
   local due = jobs.due(q, time, 1)
@@ -43,7 +46,7 @@ for name in pairs(names) do
 end
 
 local function lock(name)
-  return call('MGET', lockKey(name), lockKey(name) .. ':fence')
+  return call('MGET', locks.keyOf(name), locks.keyOf(name) .. ':fence')
 end
 
 local parked = call('HLEN', prefix .. 'parked') + (call('HGET', usage.key, 'tail-frames') or 0)

@@ -7,4 +7,7 @@ local function sourceKey(protocol, name, source)
   return actorsKey(protocol, 'source:') .. #name .. ':' .. name .. source
 end
 
-return { actorsKey = actorsKey, sourceKey = sourceKey }
+-- The bytes in each actor's inbox and mailbox that is not empty, as members inbox:PROTOCOL@NAME and mailbox:PROTOCOL@NAME.
+local weights = prefix .. 'actors:weights'
+
+return { actorsKey = actorsKey, sourceKey = sourceKey, weights = weights }

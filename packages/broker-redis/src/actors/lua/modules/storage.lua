@@ -5,8 +5,8 @@ local usage = require 'usage/counts'
 local keys = require 'actors/keys'
 local actorsKey, sourceKey = keys.actorsKey, keys.sourceKey
 
--- The selected actor.
-local protocol, name, inbox, inboxes, queuedField
+-- The selected actor, and the keys and fields of its protocol.
+local protocol, name, inbox, inboxes, queuedField, stateField, records
 -- A call costs far more than an argument, so these are gathered: the changes to counts, and the fields to set by hash.
 local counts, weights, stores
 -- The actors that may need a job, in order. One whose turn has ended needs it only if its inbox is not empty.
@@ -15,7 +15,6 @@ local time, isBacklog
 local ops = {}
 
 local function add(sums, key, amount) sums[key] = (sums[key] or 0) + amount end
-local function countState(bytes) add(counts, 'state:' .. protocol .. ':actors', bytes) end
 local function weigh(part, bytes) add(weights, part .. ':' .. protocol .. '@' .. name, bytes) end
 local function ownKey(part) return actorsKey(protocol, part) .. ':' .. name end
 
@@ -47,7 +46,10 @@ local function setScore(part, score)
 end
 
 function ops.select(inProtocol, actor)
-  if inProtocol ~= protocol then inboxes, queuedField = actorsKey(inProtocol, 'inbox:'), 'queued:' .. inProtocol .. ':actors' end
+  if inProtocol ~= protocol then
+    inboxes, records = actorsKey(inProtocol, 'inbox:'), actorsKey(inProtocol, 'records')
+    queuedField, stateField = 'queued:' .. inProtocol .. ':actors', 'state:' .. inProtocol .. ':actors'
+  end
   protocol, name, inbox = inProtocol, actor, inboxes .. actor
 end
 
@@ -92,15 +94,15 @@ function ops.wake(_, _, at) setScore('wakes', at) end
 function ops.list(list, _, since) setScore(list, since) end
 
 function ops.store(part, value, growth)
-  if growth ~= 0 then countState(growth) end
-  local key = actorsKey(protocol, part)
+  if growth ~= 0 then add(counts, stateField, growth) end
+  local key = part == 'records' and records or actorsKey(protocol, part)
   if value == '' then return call('HDEL', key, name) end
   local fields = stores[key] or {}
   stores[key], fields[#fields + 1], fields[#fields + 2] = fields, name, value
 end
 
 local function countMail(sign, bytes)
-  countState(sign * (bytes + MAIL_BYTES))
+  add(counts, stateField, sign * (bytes + MAIL_BYTES))
   weigh('mailbox', sign * (bytes + MAIL_BYTES))
   add(counts, 'deliveries:' .. protocol, sign)
 end
@@ -127,7 +129,7 @@ local function writeGathered()
   for key, fields in pairs(stores) do call('HSET', key, unpack(fields)) end
   for field, amount in pairs(counts) do usage.add(usage.key, field, amount) end
   for member, amount in pairs(weights) do
-    if amount ~= 0 and tonumber(call('ZINCRBY', usage.actorWeights, amount, member)) <= 0 then call('ZREM', usage.actorWeights, member) end
+    if amount ~= 0 and tonumber(call('ZINCRBY', keys.weights, amount, member)) <= 0 then call('ZREM', keys.weights, member) end
   end
 end
 
@@ -153,31 +155,34 @@ local function nameInJobs()
   end
 end
 
--- Reads ops, and writes nothing. It fails if they are malformed. Returns each op's function, followed by its four arguments.
-local function decode(blob)
-  local steps, size, at, hasActor = {}, 0, 1, false
-  while at <= #blob do
-    local op, text, bytes, first, second
-    op, text, bytes, first, second, at = struct.unpack('<Bc0I4c0I4c0dd', blob, at)
+-- Fails if ops are malformed, so that a script can find out before its first write. It steps over their payloads.
+-- One call reads the numbers that end an op together with the start of the next.
+local function check(blob)
+  if blob == '' then return end
+  local read, hasActor = struct.unpack, false
+  local op, _, size, at = read('<Bc0I4c0I4', blob)
+  repeat
+    local isLast = at + size + 16 > #blob
+    local first, second, nextOp, _, nextSize, nextAt = read(isLast and '<dd' or '<ddBc0I4c0I4', blob, at + size)
     hasActor = hasActor or op == 'select'
-    local step = (hasActor or op == 'reply' or op == 'runs') and first == first and second == second and ops[op]
-    if not step then error('the op ' .. op .. ' is unknown, has no actor, or has a NaN') end
-    steps[size + 1] = step
-    steps[size + 2] = text
-    steps[size + 3] = bytes
-    steps[size + 4] = first
-    steps[size + 5] = second
-    size = size + 5
-  end
-  return steps
+    if not (ops[op] and (hasActor or op == 'reply' or op == 'runs') and first == first and second == second) then
+      error('the op ' .. op .. ' is unknown, has no actor, or has a NaN')
+    end
+    op, size, at = nextOp, nextSize, nextAt
+  until isLast
 end
 
 -- `areBacklog` gives the line for the actors that the ops wake.
-local function apply(steps, areBacklog)
+local function apply(blob, areBacklog)
   counts, weights, stores, due, isSureByInbox, unsure, isBacklog = {}, {}, {}, {}, {}, {}, areBacklog
-  for at = 1, #steps, 5 do steps[at](steps[at + 1], steps[at + 2], steps[at + 3], steps[at + 4]) end
+  local at, read = 1, struct.unpack
+  while at <= #blob do
+    local op, text, bytes, first, second, behind = read('<Bc0I4c0I4c0dd', blob, at)
+    ops[op](text, bytes, first, second)
+    at = behind
+  end
   writeGathered()
   nameInJobs()
 end
 
-return { decode = decode, apply = apply }
+return { check = check, apply = apply }

@@ -5,7 +5,6 @@ local deliverRemoteEffects = require 'delivery/remote-effects'
 -- sent again is ignored.
 -- Returns the claims that are refused. If there are any, nothing is posted.
 return function(series, post, refusalOf)
-  local actorOps = post.actorOps ~= '' and require('actors/storage').decode(post.actorOps)
   local last = prefix .. 'client:' .. post.client .. ':' .. series
   if tonumber(post.number) <= tonumber(call('GET', last) or 0) then return {} end
   local refused = claimTokens(post.client, post.claims)
@@ -14,6 +13,6 @@ return function(series, post, refusalOf)
   if refusal then return refusal end
   call('SET', last, post.number, 'PX', CLIENT_KEYS_MS)
   deliverRemoteEffects(post.remote, {})
-  if actorOps then require('actors/storage').apply(actorOps, #post.actorOps >= LARGE_ENTRY_BYTES) end
+  if post.actorOps ~= '' then require('actors/storage').apply(post.actorOps, #post.actorOps >= LARGE_ENTRY_BYTES) end
   return {}
 end

@@ -10,8 +10,7 @@ return function(gateway, batch)
   if blob == '' and call('EXISTS', prefix .. queue .. ':' .. id .. ':payload') == 0 then return 'missing' end
   call('SET', last, number)
   if string.sub(queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE then
-    local actors = require 'actors/storage'
-    actors.apply(actors.decode(blob), batch.isBacklog)
+    require('actors/storage').apply(blob, batch.isBacklog)
   else
     call('HSET', gatewayKey(gateway, 'batches'), number, queue)
     addJob(queue, id, 'batch', blob, batch.isBacklog)

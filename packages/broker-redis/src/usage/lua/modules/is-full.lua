@@ -1,3 +1,4 @@
+local everyGateway = require 'recovery/every-gateway'
 local memory = require 'usage/memory'
 local usage = require 'usage/counts'
 
@@ -5,7 +6,7 @@ local function heldIn(share, protocol)
   local field = share .. ':' .. protocol
   if share ~= 'state' then return tonumber(call('HGET', usage.key, field) or 0) end
   local bytes = tonumber(call('HGET', usage.key, field .. ':actors') or 0)
-  for _, gateway in ipairs(usage.everyGateway()) do bytes = bytes + (call('HGET', gatewayKey(gateway, 'usage'), field) or 0) end
+  for _, gateway in ipairs(everyGateway()) do bytes = bytes + (call('HGET', gatewayKey(gateway, 'usage'), field) or 0) end
   return bytes
 end
 
