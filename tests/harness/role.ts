@@ -1,12 +1,14 @@
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
+import { ROOT } from "./folders.ts";
 import { LoggingProcess } from "./logging-process.ts";
 import { IS_QUICK_TEST } from "./needs.ts";
 
 const SOURCE_CLI = fileURLToPath(new URL("../../packages/cli/src/main.ts", import.meta.url));
 
-/** `scripts/test.sh` gives a bundle of the source, which starts sooner. */
-const CLI = process.env.TEST_CLI || SOURCE_CLI;
+/** `scripts/test.sh` gives a bundle, which starts sooner. An altered copy of the repository must still run its own source. */
+const CLI = process.env.TEST_CLI?.startsWith(join(ROOT, "node_modules")) ? process.env.TEST_CLI : SOURCE_CLI;
 
 /** A quick test's processes end before optimising their code has paid for itself. */
 const V8_FLAGS = IS_QUICK_TEST ? ["--no-opt", "--no-maglev"] : [];
