@@ -84,8 +84,13 @@ describe("the network to Redis", { ...needs("redis-server"), concurrency: 4 }, (
     await port.enqueue([{ number: 1, protocol: "p", blob: encodeAddressed([]) }]);
     const poller = proxied.poller();
     const job = await until("the job", async () => proxied.isConnected && (await poller.take([inputQueue("p")]))[0]);
-    const nothing = { progress: [], records: [], answers: [], parked: [], remote: packRemoteEffects([], []) };
-    const commit = (text) => job.commit({ ...nothing, gateway: port.id, batch: 1, entry: Buffer.from(text) });
+    const nothing = { progress: [], answers: [], parked: [], remote: packRemoteEffects([], []) };
+    const commit = (text) =>
+      job.commit({
+        ...nothing,
+        batch: 1,
+        homes: [{ gateway: port.id, entries: [Buffer.from(text)], records: [], stateBytes: 0 }],
+      });
 
     const { promise: released, resolve: release } = Promise.withResolvers();
     const late = proxy.straggle(50, () => released);
