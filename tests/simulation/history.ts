@@ -11,7 +11,7 @@ const NAME = /\b(?:\d[0-9a-z]{12}(?:-\d+)?|[a-z]+-\d+)\b/g;
 export class History {
   /** By connection, the reason that its `onClose` was last called with. */
   closes = new Map();
-  /** Hears of each attempt at a callback, as it begins. */
+  /** Hears of each attempt at a callback as it begins, with its message. */
   onCallback;
   #events = [];
 
@@ -73,6 +73,6 @@ export class History {
       running.loop.name,
       `${protocol} ${callback}${input}, ${id}${actor ? ` of ${actor}` : ""}, attempt ${attempt}`,
     );
-    this.onCallback?.(protocol, callback, rest[0]);
+    this.onCallback?.(rest[0]);
   }
 }

@@ -22,12 +22,13 @@ const UNMENDED = {
 
 /**
  * All that a seed decides before it runs. It has a few of the workloads, since a run with all at once would take each
- * only a little way. Consecutive seeds take them in turn, so a few dozen meet each in both modes.
+ * only a little way. Consecutive seeds take them in turn.
  */
-export function planOf(seed, { all = false, mode = seed % 2 === 0 ? "lf" : "hsha", workload, only = "" }) {
+export function planOf(seed, { all = false, mode, workload, only = "" }) {
   const random = new Random(seed, "plan");
   const mended = (items, unmended) => items.filter((item) => all || !unmended.includes(item));
   const names = Object.keys(WORKLOADS);
+  const ownMode = random.pick(["hsha", "lf"]);
 
   const losesWrites = !workload && seed % (all ? 3 : 11) === 1;
   const first = workload ?? (losesWrites ? "devices" : names[seed % names.length]);
@@ -45,7 +46,7 @@ export function planOf(seed, { all = false, mode = seed % 2 === 0 ? "lf" : "hsha
 
   return {
     seed,
-    mode,
+    mode: mode ?? ownMode,
     workloads,
     /** A pattern for the names of its faults. */
     only: `^(?!(${leftOut.join("|")})$).*(${only})`,

@@ -2,6 +2,7 @@ import { actors } from "../../chaos/actors/protocol.ts";
 import { WORKLOADS as OF_CHAOS } from "../../chaos/run.ts";
 import { streams } from "../../chaos/streams/protocol.ts";
 import { Devices, devices } from "./devices.ts";
+import { Diallers } from "./diallers.ts";
 import { FanOut, spreading } from "./fan-out.ts";
 import { Hoarders, hoarding } from "./hoarders.ts";
 import { Mailboxes, mailboxes } from "./mailboxes.ts";
@@ -18,5 +19,6 @@ export const WORKLOADS = {
   "slow-readers": { Traffic: SlowReaders, protocols: { downloads } },
   "fan-out": { Traffic: FanOut, protocols: { spreading } },
   mailboxes: { Traffic: Mailboxes, protocols: { mailboxes } },
+  diallers: { Traffic: Diallers, protocols: {} },
   hoarders: { Traffic: Hoarders, protocols: { hoarding } },
 };

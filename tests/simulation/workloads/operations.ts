@@ -1,9 +1,7 @@
 // What back ends and operators do from outside: send, ask, list, close, inspect, erase, and replay or drop parked frames.
 import { setTimeout as sleep } from "node:timers/promises";
-import { defineProtocol, jsonLines } from "@halfsync/api";
-import { RedisBroker } from "@halfsync/broker-redis";
+import { defineProtocol, delimited, jsonLines } from "@halfsync/api";
 import { OBSERVER } from "../../chaos/observer.ts";
-import { SILENT_LOG } from "../../harness/silent-log.ts";
 import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
 
@@ -11,7 +9,7 @@ const POISON = "Only a replay gets past this frame.";
 /** A batch of this size is stored apart from its job. */
 const LARGE_FRAME = "x".repeat(40_000);
 
-/** Longer than a stopping gateway waits, so that it must store the frames behind. */
+/** Longer than a stopping gateway waits, so that it must store the bytes behind. */
 const DAWDLE_MS = 6000;
 
 const VERBS = {
@@ -22,7 +20,11 @@ const VERBS = {
   answer: (conn, token) => conn.answer(token, conn.id),
   alarm: (conn, ms) => conn.setTimer("alarm", ms),
   record: (conn, name) => conn.to(OBSERVER).send(`recorded ${name}`),
-  dawdle: (conn, name) => sleep(DAWDLE_MS).then(() => VERBS.record(conn, name)),
+  async dawdle(conn, name) {
+    await sleep(DAWDLE_MS);
+    VERBS.record(conn, name);
+    conn.switchMode("names");
+  },
   poison(conn, name, frame) {
     if (!frame.replayed) throw new Error(POISON);
     VERBS.record(conn, name);
@@ -40,18 +42,20 @@ export const operated = defineProtocol({
     conn.send(["logged in"]);
   },
   onFrame: (conn, [verb, value], frame) => VERBS[verb](conn, value, frame),
+  modes: {
+    names: { codec: delimited({ end: " " }), onFrames: (conn, names) => names.map((name) => VERBS.record(conn, name)) },
+  },
   onTimer: (conn) => conn.send(["alarm"]),
   onClose() {},
 });
 
 export class Operations extends Workload {
-  #broker;
+  #broker = this.openBroker();
   #recorded = new Set();
   #made = 0;
 
-  constructor(cluster, ...rest) {
-    super("operated", cluster, ...rest);
-    this.#broker = new RedisBroker(cluster.outsideSlot.proxy.url, cluster.deployment.env.HALFSYNC_PREFIX, SILENT_LOG);
+  constructor(...args) {
+    super("operated", ...args);
     this.checker.listen("recorded", (name) => {
       if (this.#recorded.has(name)) this.checker.breach("once", `the frame ${name} was handled twice`);
       this.#recorded.add(name);
@@ -99,11 +103,11 @@ export class Operations extends Workload {
     );
   }
 
-  /** Frames that were read together are all handled, unless their gateway dies. */
+  /** Frames that were read together are all handled, across a switch of mode, unless their gateway dies. */
   async #dawdle(random) {
     const client = await this.connect(random);
     const names = Array.from({ length: 20 }, () => `frame-${++this.#made}`);
-    client.sendTogether(names.map((name, at) => [at === 0 ? "dawdle" : "record", name]));
+    client.socket.write(`${JSON.stringify(["dawdle", names[0]])}\n${names.slice(1).join(" ")} `);
     const handled = () => names.filter((name) => this.#recorded.has(name)).length;
     const { closes } = this.history;
     // A gateway that is stopping may not have read them.

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { RedisBroker } from "@halfsync/broker-redis";
 import { EXCUSES } from "../../chaos/actors/outsider.ts";
 import { Random } from "../../chaos/random.ts";
+import { SILENT_LOG } from "../../harness/silent-log.ts";
 import { Client } from "./client.ts";
 
 const LOOK_MS = 250;
@@ -109,6 +111,12 @@ export class Workload {
       () => outcome,
     );
     return outcome.result;
+  }
+
+  /** A broker of its own, such as a command has, on the same link as `outside`. */
+  openBroker() {
+    const { outsideSlot, deployment } = this.#cluster;
+    return new RedisBroker(outsideSlot.proxy.url, deployment.env.HALFSYNC_PREFIX, SILENT_LOG);
   }
 
   /** Connects to a gateway that no fault has disrupted. */
