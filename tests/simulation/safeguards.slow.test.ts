@@ -3,7 +3,8 @@ import { describe, test } from "node:test";
 import { needs } from "../harness/needs.ts";
 import { simulate } from "./command.ts";
 
-const REPEATED = /promise (1|3|4|10|12|13), .* (twice|after \d+|lost an update|a second outcome|in place of)/;
+/** A commit that is applied twice shows in what clients get, or else in a recount. */
+const REPEATED = /promise \d+, .* (twice|after \d+|lost an update|a second outcome|in place of|and a recount)/;
 const BREACHES = {
   fence: REPEATED,
   progress: REPEATED,

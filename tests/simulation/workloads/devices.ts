@@ -104,14 +104,15 @@ export class Devices extends Workload {
         .to({ actor })
         .deliver(["command", id], { id, ttlMs: 60_000 })
         .catch(() => {});
-    const again = setInterval(deliver, DELIVER_AGAIN_MS);
-    void deliver();
+    const deliveries = [deliver()];
+    const again = setInterval(() => deliveries.push(deliver()), DELIVER_AGAIN_MS);
     await this.expect(
       "progress",
       () => `${client.id} is attached to ${actor}, and gets no deliveries`,
       () => client.hasEnded || client.got("command").includes(id),
     );
     clearInterval(again);
+    await Promise.all(deliveries);
   }
 
   async #runTask(client, random) {

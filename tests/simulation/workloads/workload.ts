@@ -51,6 +51,8 @@ export class Workload {
   abort() {}
 
   async cleanUp() {
+    // An actor is listed only once it has handled its first post.
+    await sleep(LOOK_MS);
     const names = await this.call("the list of actors", () => this.outside.actors());
     await Promise.all(
       names.map((actor) => this.call(`the deletion of ${actor}`, () => this.outside.to({ actor }).delete())),
