@@ -11,8 +11,11 @@ describe("dialling", { concurrency: 3 }, () => {
   test("a server that is down is a finding and a metric, until it is back; a drain hands the dial over", async (t) => {
     const port = await freePort();
     const deployment = await deploy(t, { port }, { completers: 1 });
-    const { code, problem } = await untilStatus(deployment, "a finding", ({ findings }) => findings[0]);
-    assert.equal(code, "dial-down");
+    const { problem } = await untilStatus(
+      deployment,
+      "the finding",
+      ({ findings: [first] }) => first?.code === "dial-down" && first,
+    );
     assert.match(problem, new RegExp(`127.0.0.1:${port}, which protocol feed dials: connect ECONNREFUSED`));
     assert.equal(await deployment.metric("halfsync_dials_down"), 1);
 
