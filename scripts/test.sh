@@ -2,10 +2,10 @@
 # Usage: test.sh quick|slow [OPTION | FILE]...
 # Runs the test files that are named, or else the whole suite. An option is one of Node's, written as --name=value.
 set -eu
-# A quick test mostly waits, so it takes several files to fill two cores. Slow ones keep cores busy, and some measure time.
+# Tests mostly wait, so it takes several files to fill two cores. Slow ones start more processes, and some measure time.
 case $1 in
   quick) files='**/!(*.slow).test.ts' at_once=6 ;;
-  slow) files='**/*.slow.test.ts' at_once=2 ;;
+  slow) files='**/*.slow.test.ts' at_once=3 ;;
 esac
 shift
 for argument; do
