@@ -31,10 +31,11 @@ export function stringsOf(reply) {
 
 export const bulk = (text) => `$${Buffer.byteLength(text)}\r\n${text}\r\n`;
 
-export function encodeCommand(words) {
+/** With an empty `head`, it gives the words alone. */
+export function encodeCommand(words, head = `*${words.length}\r\n`) {
   const encode = (word) =>
     Buffer.isBuffer(word)
       ? [Buffer.from(`$${word.length}\r\n`), word, Buffer.from("\r\n")]
       : Buffer.from(bulk(`${word}`));
-  return Buffer.concat([Buffer.from(`*${words.length}\r\n`), ...words.flatMap(encode)]);
+  return Buffer.concat([Buffer.from(head), ...words.flatMap(encode)]);
 }

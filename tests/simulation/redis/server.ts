@@ -2,32 +2,18 @@ import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { listen } from "../world/network.ts";
 import { Loop, running } from "../world/scheduler.ts";
+import { BLOCKING, BlockedClients } from "./blocking.ts";
 import { Database } from "./database.ts";
-import { bulk, encodeCommand, scan } from "./resp.ts";
+import { bulk, scan } from "./resp.ts";
 
 const COMMAND_MICROS = 30;
 const DOWNTIME_MS = [100, 3500];
 /** The memory is measured again once it could have grown by this part of `maxmemory`, or after this long. */
-const MEASURE = { part: 1 / 128, micros: 500_000 };
+const MEASURE = { part: 1 / 64, micros: 1_000_000 };
 const NEAR = { latencyMicros: 50, bytesPerMicro: 1000, bufferBytes: Infinity };
-const NIL = /^[$*]-1\r\n/;
 
 /** By SHA-1, every script that any simulated Redis has been sent. */
 const sources = new Map();
-
-/** What each blocking command waits for, for how long, and the command that looks without waiting. */
-const BLOCKING = {
-  BLPOP: (words) => ({ keys: words.slice(1, -1), ms: 1000 * words.at(-1), look: words }),
-  BZPOPMIN: (words) => BLOCKING.BLPOP(words),
-  XREAD(words) {
-    const at = words.indexOf("BLOCK");
-    return {
-      keys: [words.at(-2)],
-      ms: at < 0 ? -1 : Number(words[at + 1]),
-      look: at < 0 ? words : words.toSpliced(at, 2),
-    };
-  },
-};
 
 /**
  * A Redis as its clients see it. Each command runs in the real one, and only what would differ from run to run is
@@ -49,7 +35,6 @@ export class SimulatedRedis {
     (endpoint) => this.accept(endpoint),
   ).port;
   #scripts;
-  /** By key, the clients that are blocked on it, longest first. */
   #blocked;
   #memory = { used: 0, peak: 0, measuredAt: -Infinity, bytesSince: 0 };
 
@@ -89,7 +74,7 @@ export class SimulatedRedis {
   #start() {
     this.loop = new Loop("redis", COMMAND_MICROS);
     this.#scripts = new Set();
-    this.#blocked = new Map();
+    this.#blocked = new BlockedClients(this.database);
     this.#memory.measuredAt = -Infinity;
   }
 
@@ -128,33 +113,19 @@ export class SimulatedRedis {
 
   #answer(client, { reply, woken }) {
     client.endpoint.write(reply);
-    for (const key of woken) for (const look of this.#blocked.get(key) ?? []) if (!look()) break;
+    this.#blocked.onAdded(woken);
     if (woken[0]) this.onWork?.();
   }
 
-  /** A blocking command waits here, and looks again whenever one of its keys has been added to. */
-  #block(client, { keys, ms, look: words }) {
-    const encoded = encodeCommand(words).subarray(`*${words.length}\r\n`.length);
-    const read = () => this.database.runCommand(words.length, encoded).reply;
-    const isNil = (reply) => NIL.test(reply.latin1Slice(0, Math.min(5, reply.length)));
-    const first = read();
-    if (ms < 0 || !isNil(first)) return client.endpoint.write(first);
-
-    const unblock = (reply) => {
-      for (const key of keys) this.#blocked.get(key).delete(look);
-      timeout.run = undefined;
+  #block(client, command) {
+    const { endpoint } = client;
+    const atOnce = this.#blocked.block(endpoint, command, (reply) => {
       client.isBlocked = false;
-      client.endpoint.write(reply);
-      if (!client.endpoint.isClosed) this.loop.after(0, () => this.#serve(client));
-      return true;
-    };
-    const look = () => {
-      const reply = client.endpoint.isClosed ? first : read();
-      return (client.endpoint.isClosed || !isNil(reply)) && unblock(reply);
-    };
-    const timeout = this.loop.after(1000 * ms, () => unblock(first));
-    client.isBlocked = true;
-    for (const key of keys) this.#blocked.set(key, (this.#blocked.get(key) ?? new Set()).add(look));
+      endpoint.write(reply);
+      if (!endpoint.isClosed) this.loop.after(0, () => this.#serve(client));
+    });
+    if (atOnce) endpoint.write(atOnce);
+    else client.isBlocked = true;
   }
 
   #usedMemory() {
