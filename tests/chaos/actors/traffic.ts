@@ -69,21 +69,22 @@ export class ActorTraffic {
   async #fillSeat(name, random, burst) {
     const commands = new Commands(random, this.#actorChecker);
     const isExclusive = DEVICES.includes(name);
-    let previous;
+    // A login that is lost with its gateway replaces nothing, so several may be left open.
+    let earlier = [];
     for (let sequence = 1; this.#phase !== "over"; sequence++) {
       await sleep(random.between(0, this.#tick.ms));
       if (this.#phase === "draining" && this.#actorChecker.expectationsOf(name).owed.length === 0) {
-        if (previous && !previous.isLeaving) previous.leave();
+        for (const client of earlier) if (!client.isLeaving) client.leave();
         continue;
       }
       const gateway = random.pick(this.#cluster.slots.gateway);
       if (gateway.isDisrupted || this.#phase === "over") continue;
-      if (previous && isExclusive) previous.isExcused = true;
+      if (isExclusive) for (const client of earlier) client.isExcused = true;
       const client = this.#connect(gateway, { name, isExclusive, sequence }, random);
       await this.#useConnection(client, random.between(1, MOST_TICKS_CONNECTED), burst, () => commands.next(name));
       // Half the time a device leaves its old connection open, as one does that has lost its network.
       if (!isExclusive || random.oneIn(2)) client.leave();
-      previous = client;
+      earlier = [...earlier.filter(({ hasEnded }) => !hasEnded), client];
     }
   }
 

@@ -22,7 +22,7 @@ export class Workload {
   #isBusy = true;
   #rounds = 0;
   #waits = new Set();
-  #clients = [];
+  #connections = [];
 
   constructor(protocol, cluster, checker, { plan, history }) {
     Object.assign(this, { checker, history, plan, outside: cluster.connectOutside(protocol) });
@@ -39,8 +39,12 @@ export class Workload {
     if (this.#waits.size > 0) return this.waits;
     if (this.#rounds > 0) return [["progress", `a round of ${this.#protocol} has not ended`]];
     // After a loss of writes, nobody knows of a dead gateway's connections any more.
-    const isOwed = ({ id, isExcused }) => id && !this.history.closes.has(id) && !(isExcused && this.plan.losesWrites);
-    return this.#clients.filter(isOwed).map(({ id }) => ["progress", `${id} never got its close`]);
+    const isKnown = ({ process, gateway }) =>
+      !this.plan.losesWrites || (!process.hasExited && process.gateway === gateway);
+    const ids = this.#connections.filter(isKnown).map(({ client }) => client.id);
+    return ids
+      .filter((id) => id && !this.history.closes.has(id))
+      .map((id) => ["progress", `${id} never got its close`]);
   }
 
   stop() {
@@ -130,7 +134,7 @@ export class Workload {
       this.#wake();
     });
     gateway.clients.add(client);
-    this.#clients.push(client);
+    this.#connections.push({ client, process: gateway.process, gateway: gateway.process.gateway });
     return client;
   }
 
