@@ -2,22 +2,11 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
-import { freePort } from "../harness/child.ts";
-import { Deployment } from "../harness/deployment.ts";
 import { needs } from "../harness/needs.ts";
 import { until } from "../harness/until.ts";
 import { launchBrowser } from "../web/browser.ts";
 import { get, queryOf, rawClient } from "./clients.ts";
-
-let deployment;
-const port = (protocol = "feed", index = 0) => deployment.gateway.port(protocol, index);
-const respond = async (t, text, to = port()) => (await rawClient(t, to, text)).closed;
-
-before(async () => {
-  const env = { PORT: String(await freePort()) };
-  deployment = await Deployment.start(new URL("sse-app.ts", import.meta.url), { mode: "lf", workers: 1, env });
-});
-after(() => deployment.stop());
+import { deployment, port, respond } from "./sse-deployment.ts";
 
 describe("in Chromium, from a page on another port", needs("chromium"), () => {
   const site = createServer((_, response) => response.end());

@@ -1,23 +1,12 @@
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
-import { freePort } from "../harness/child.ts";
-import { Deployment } from "../harness/deployment.ts";
+import { test } from "node:test";
 import { closeReason, get, queryOf, rawClient, request, statusesOf } from "./clients.ts";
+import { deployment, port, respond } from "./sse-deployment.ts";
 
 const verdict = (value) => queryOf(["verdict", JSON.stringify(value)]);
 const AS_EVENT_SOURCE = "Accept: text/event-stream\r\n";
 /** A response's events, without the gateway's own lines. */
 const eventsIn = (text) => text.replace(/^.*?\r\n\r\n/s, "").replace(/^(:|retry: ).*\n/gm, "");
-
-let deployment;
-const port = (protocol = "feed", index = 0) => deployment.gateway.port(protocol, index);
-const respond = async (t, text, to = port()) => (await rawClient(t, to, text)).closed;
-
-before(async () => {
-  const env = { PORT: String(await freePort()) };
-  deployment = await Deployment.start(new URL("sse-app.ts", import.meta.url), { mode: "lf", workers: 1, env });
-});
-after(() => deployment.stop());
 
 test("a stream has its events, comments while it is quiet, and a close when the client leaves", async (t) => {
   const client = await rawClient(t, port(), get(queryOf(["send", "a\nb"], ["id", "1"], ["send", ""])));

@@ -1,5 +1,7 @@
 import { TRANSPORTS } from "@halfsync/wire";
 
+const PEER_CLOSE_MS = 5000;
+
 /** A gateway's link over a simulated TCP connection. It behaves as a `SocketLink` does over a real one. */
 export class SimulatedLink {
   transport = "tcp";
@@ -65,5 +67,3 @@ export class SimulatedLink {
     if (--this.#openSides === 0) this.destroy();
   }
 }
-
-const PEER_CLOSE_MS = 5000;

@@ -33,6 +33,7 @@ export class SimulatedProcess {
   #clients = running.loop;
   #threads = [];
   #app;
+  #clientPath;
   #host;
   #services = [];
   #ports = new Map();
@@ -44,7 +45,7 @@ export class SimulatedProcess {
     this.exited = this.#exit.promise;
     this.#app = app;
     this.#loop = new Loop(name, stepMicros);
-    this.clientPath = clientPath;
+    this.#clientPath = clientPath;
     const write = (fields, message) => history.add(name, message, fields);
     const log = { debug() {}, info: write, warn: write, error: write };
     this.#host = { log, settings: readSettings(env), stopping: this.#stop.signal };
@@ -124,7 +125,7 @@ export class SimulatedProcess {
       };
       this.#ports.set(
         protocol,
-        listen(() => this.#loop, this.clientPath, accept),
+        listen(() => this.#loop, this.#clientPath, accept),
       );
     }
     return {

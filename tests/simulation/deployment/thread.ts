@@ -11,12 +11,13 @@ export class SimulatedThread {
   #supervisor = running.loop;
   #listener;
   #executor;
+  #onWork;
 
   /** It is made on the supervisor's loop, with the arguments of a `Spawn`. `onWork` hears of each job and each commit. */
   constructor(app, cells, listener, onWork) {
     const supervisor = this.#supervisor;
     this.#listener = listener;
-    this.onWork = onWork;
+    this.#onWork = onWork;
     this.loop = new Loop(supervisor.name, supervisor.stepMicros);
     supervisor.onEnd.add(() => this.loop.end());
     const post = (message) => {
@@ -40,7 +41,7 @@ export class SimulatedThread {
 
   post(message) {
     this.loop.after(MESSAGE_MICROS, () => this.#executor.receive(message));
-    if (message.type === "job") this.onWork();
+    if (message.type === "job") this.#onWork();
   }
 
   terminate() {

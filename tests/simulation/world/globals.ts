@@ -57,7 +57,7 @@ replace(Error, "prepareStackTrace", (error) => String(error));
 syncBuiltinESMExports();
 
 process.on("uncaughtException", (error) => {
-  if (running) return running.loop.onError(error);
+  if (running) return running.fail(error);
   console.error(error);
   process.exit(1);
 });

@@ -22,7 +22,6 @@ export class Loop {
   hasEnded = false;
   /** What the loop has open. Each is called when it ends. */
   onEnd = new Set();
-  onError = (error) => running.fail(error);
   /** Events that were due while it was busy or frozen. */
   backlog = [];
   #isFrozen = false;
@@ -174,7 +173,7 @@ export class Scheduler {
     try {
       event.run();
     } catch (error) {
-      event.loop.onError(error);
+      this.fail(error);
     }
   };
 
