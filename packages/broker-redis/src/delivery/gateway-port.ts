@@ -6,7 +6,6 @@ import {
   type GatewayPort,
   largestItem,
   type OutgoingBatch,
-  SHARES,
   type Size,
   type TaskSignal,
 } from "@halfsync/broker";
@@ -21,15 +20,7 @@ import {
   randomId,
   taskQueue,
 } from "@halfsync/wire";
-import {
-  GATEWAY_LEASE_MS,
-  HEARTBEAT_MS,
-  LARGE_WINDOW_PART,
-  LEAST_TRIM_BYTES,
-  LEAST_WINDOW_BYTES,
-  MOST_LARGE_WINDOW_BYTES,
-  TRIM_PART,
-} from "@halfsync/wire/limits";
+import { GATEWAY_LEASE_MS, HEARTBEAT_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 import { RedisHistoryPort } from "../history/port.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
@@ -38,7 +29,7 @@ import { slices } from "../slices.ts";
 import { memoryCheck } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
-import { StreamReader } from "./stream-reader.ts";
+import { EffectsStream } from "./effects-stream.ts";
 
 const RESEND_MS = 20;
 const RESTORE_STEP = { items: Infinity, bytes: 2 ** 20 };
@@ -52,8 +43,7 @@ export class RedisGatewayPort implements GatewayPort {
   /** Heartbeats have a connection of their own, so that they never wait behind an upload. */
   readonly #control: RedisConnection;
   readonly #data: RedisConnection;
-  readonly #reading: RedisConnection;
-  readonly #stream: StreamReader;
+  readonly #stream: EffectsStream;
   readonly #room: QueueRoom;
   readonly #users: UserListing;
   readonly #listener: GatewayListener;
@@ -61,16 +51,14 @@ export class RedisGatewayPort implements GatewayPort {
   #isAuditDue = false;
   #lastQueued = 0;
   #enqueuing: Promise<unknown> = Promise.resolve();
-  #isCongested = false;
   #isLeaving = false;
 
   constructor(connect: () => RedisConnection, listener: GatewayListener, log: Log) {
     this.#control = connect();
     this.#data = connect();
-    this.#reading = connect();
     this.#listener = listener;
     this.history = new RedisHistoryPort(this.#data, this.id);
-    this.#stream = new StreamReader(this.#reading, this.#data.key("gateway", this.id, "effects"));
+    this.#stream = new EffectsStream(this.id, connect, this.#control, () => this.#room.usage);
     this.#users = new UserListing(this.#data, this.id, listener, this.#stream);
     this.#room = new QueueRoom(this.#data, log, () => listener.onRoom?.());
     for (const { client } of [this.#control, this.#data]) {
@@ -80,20 +68,17 @@ export class RedisGatewayPort implements GatewayPort {
       });
     }
     void this.#keepLease();
-    void this.#stream.follow(
-      (kind, value) => {
-        if (kind === "entry") return listener.onEntry(value);
-        if (kind === "located") return listener.onLocated(JSON.parse(value.toString()));
-        if (kind !== "audit") return;
-        const [[last = 0, ...kept] = [], sessions = []] = value
-          .toString()
-          .split("\n")
-          .map((line) => line.split(" ").filter(Boolean).map(Number));
-        listener.onAudit(last, new Set(kept), sessions);
-        this.#users.resume();
-      },
-      () => this.#acknowledge(),
-    );
+    void this.#stream.follow((kind, value) => {
+      if (kind === "entry") return listener.onEntry(value);
+      if (kind === "located") return listener.onLocated(JSON.parse(value.toString()));
+      if (kind !== "audit") return;
+      const [[last = 0, ...kept] = [], sessions = []] = value
+        .toString()
+        .split("\n")
+        .map((line) => line.split(" ").filter(Boolean).map(Number));
+      listener.onAudit(last, new Set(kept), sessions);
+      this.#users.resume();
+    });
   }
 
   get isRegistered(): boolean {
@@ -162,9 +147,7 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   setCongested(isCongested: boolean): void {
-    if (isCongested === this.#isCongested) return;
-    this.#isCongested = isCongested;
-    void this.#acknowledge();
+    this.#stream.setCongested(isCongested);
   }
 
   async storeLeftovers(leftovers: ConnectionBlob[]): Promise<boolean> {
@@ -178,7 +161,7 @@ export class RedisGatewayPort implements GatewayPort {
 
   async leave(): Promise<void> {
     this.#isLeaving = true;
-    this.#reading.close();
+    this.#stream.close();
     await this.#enqueuing;
     await this.#data.retry(() => this.#data.script("recovery/leave", { gateway: this.id }));
     this.#close();
@@ -192,16 +175,6 @@ export class RedisGatewayPort implements GatewayPort {
     while (typeof outcome !== "number" && !this.#data.isClosed) outcome = await sleep(RESEND_MS).then(send);
     this.#lastQueued = batches.at(-1)?.number ?? this.#lastQueued;
     return typeof outcome === "number" ? outcome : 0;
-  }
-
-  /** Trims the stream, and says how much more workers may add to it. */
-  #acknowledge(): Promise<unknown> {
-    const { capacity, gateways } = this.#room.usage ?? emptyUsage(0);
-    const small = Math.max(LEAST_WINDOW_BYTES, Math.floor((capacity * SHARES.effects) / Math.max(1, gateways)));
-    const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_WINDOW_BYTES, Math.floor(small * LARGE_WINDOW_PART));
-    this.#stream.trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
-    const args = { gateway: this.id, firstUnread: this.#stream.firstUnread, read: this.#stream.offset, small, large };
-    return this.#control.tryOnce(() => this.#control.script("delivery/acknowledge", args));
   }
 
   async #keepLease(): Promise<void> {
@@ -221,7 +194,7 @@ export class RedisGatewayPort implements GatewayPort {
       this.#needAudit();
       this.#listener.onRedisReset();
     }
-    void this.#room.read().then(() => this.#acknowledge());
+    void this.#room.read().then(() => this.#stream.acknowledge());
     void this.#users.flush();
     if (!this.#isAuditDue) return;
     this.#isAuditDue = false;
@@ -247,6 +220,6 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   #close(): void {
-    for (const connection of [this.#control, this.#data, this.#reading]) connection.close();
+    for (const connection of [this.#control, this.#data, this.#stream]) connection.close();
   }
 }
