@@ -6,6 +6,7 @@ import { overloadsOf } from "../chaos/overloads.ts";
 import { withRedis } from "../harness/redis.ts";
 import { AbuserGroup } from "../overload/abuser-group.ts";
 import { abusesOf } from "../overload/abuses.ts";
+import { replicaFaultsFor } from "./redis/replica-faults.ts";
 import { running } from "./world/scheduler.ts";
 
 /** How long a fault waits for its target to be at work. */
@@ -56,7 +57,8 @@ export function lanesFor(cluster, { maxmemory, pauseFactor }) {
   return lanesOf(cluster, overloads).map((lane) => {
     const runsCallbacks = ["worker", "lf", "completer"].includes(lane.slots?.[0].role);
     if (lane.name === "overload") return { ...lane, pauseMs: 40_000 };
-    if (lane.name === "redis") return { ...lane, faults: { ...lane.faults, ...REDIS_FAULTS } };
+    if (lane.name === "redis")
+      return { ...lane, faults: { ...lane.faults, ...REDIS_FAULTS, ...replicaFaultsFor(cluster.redis) } };
     return {
       ...lane,
       pauseMs: lane.pauseMs * pauseFactor,

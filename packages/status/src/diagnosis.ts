@@ -2,6 +2,7 @@ import { LEVEL, protocolOfQueue } from "@halfsync/wire";
 import { NEARLY_FULL_PART } from "@halfsync/wire/limits";
 import { actorCauses, fullActors, overdueTimers } from "./actor-diagnosis.ts";
 import { badWorkersOf, mismatchesOf, tooOld } from "./comparisons.ts";
+import { durabilityFindings } from "./durability.ts";
 import { critical, type Finding, warning } from "./finding.ts";
 import { forInMemory } from "./in-memory-advice.ts";
 import { missingGateway, missingWorkers } from "./missing-roles.ts";
@@ -75,7 +76,14 @@ export function diagnose(status: Status): Finding[] {
   if (writeRefusal) return [critical("redis-refuses-writes", writeRefusal.problem, writeRefusal.advice)];
   const causes = CAUSES.flatMap((check) => [...check(status)]);
   const unexplained = causes.length === 0 ? [...lateness(status), ...overdueTimers(status)] : [];
-  const findings = [...causes, ...unexplained, ...fullActors(status), ...atGateways(status), ...otherFindings(status)];
+  const findings = [
+    ...causes,
+    ...unexplained,
+    ...fullActors(status),
+    ...atGateways(status),
+    ...otherFindings(status),
+    ...durabilityFindings(status.durability),
+  ];
   return status.redis ? findings : findings.map(forInMemory);
 }
 

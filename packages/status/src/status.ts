@@ -1,6 +1,7 @@
 import type { Fingerprints } from "@halfsync/app";
 import { COMPLETION_QUEUE } from "@halfsync/wire";
 import { SUMMARY_LATE_MS } from "@halfsync/wire/limits";
+import type { Durability } from "./durability.ts";
 
 /** What a process has counted. A count that does not apply to its role stays 0. */
 export interface Counts {
@@ -132,6 +133,7 @@ export interface Status {
   actors: ActorStatus[];
   /** `null` when the queues are in memory. A `maxBytes` of 0 is no limit. */
   redis: { usedBytes: number; maxBytes: number } | null;
+  durability?: Durability | undefined;
   /** Set while Redis refuses every write. */
   writeRefusal?: { problem: string; advice: string } | undefined;
 }

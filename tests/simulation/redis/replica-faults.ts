@@ -1,0 +1,2 @@
+/** The faults that concern the replicas of this Redis, by name. */
+export const replicaFaultsFor = (_redis) => ({});
