@@ -6,6 +6,8 @@ import { Random } from "./random.ts";
 const AROUND_A_LEASE = [200, 3500];
 const WITHIN_A_GATEWAYS_LEASE = [200, 1500];
 const PAST_A_GATEWAYS_LEASE = [9000, 11_000];
+/** An overload first waits for the other faults, and then takes a while itself. */
+const LONGEST_FAULT_MS = 300_000;
 
 async function freeze(child, ms) {
   child.signal("SIGSTOP");
@@ -92,7 +94,6 @@ export function lanesOf(cluster, overloads = overloadsOf()) {
     { slots: worker ?? lf, faults: RUNNER_FAULTS, pauseMs: 2000 },
     ...(completer ? [{ slots: completer, faults: RUNNER_FAULTS, pauseMs: 3000 }] : []),
     { slots: gateway, faults: GATEWAY_FAULTS, pauseMs: 3000 },
-    // Only a reaper that has been connected for 8 s ends a gateway's lease, so faults of Redis must be far apart.
     {
       name: "redis",
       prepare: () => checkRedisPeak(cluster).then(() => cluster.redis),
@@ -124,12 +125,22 @@ export function applyFaults(cluster, options, isEnough) {
           const target = await (slots ? claim(slots, random) : prepare());
           await aim(target);
           cluster.checker.noteFault(nameOf(kind), target.process?.name);
-          await faults[kind](target, random, cluster);
+          await endOrBreach(faults[kind](target, random, cluster), nameOf(kind), cluster.checker);
           if (slots) target.isTaken = false;
         });
       }
     }),
   );
+}
+
+/** A fault waits for the deployment to serve again, so one that never ends shows that something is stuck. */
+async function endOrBreach(fault, name, checker) {
+  const ended = new AbortController();
+  const late = sleep(LONGEST_FAULT_MS, undefined, { signal: ended.signal }).then(
+    () => checker.breach("progress", `the deployment has not got past the fault "${name}"`),
+    () => {},
+  );
+  await Promise.race([fault, late]).finally(() => ended.abort());
 }
 
 async function claim(slots, random) {

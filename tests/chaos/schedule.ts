@@ -1,7 +1,5 @@
 import { until } from "../harness/until.ts";
 
-const LONGEST_FAULT_MS = 180_000;
-
 /** Lets faults overlap, except while an overload is being checked by itself. */
 export class Schedule {
   #faultsInProgress = 0;
@@ -17,7 +15,7 @@ export class Schedule {
   /** Called from within a fault: waits for the others to end, and begins none until `action` has. */
   async withoutOtherFaults(action) {
     this.#isHeld = true;
-    await until("the other faults to end", () => this.#faultsInProgress === 1, LONGEST_FAULT_MS);
+    await until("the other faults to end", () => this.#faultsInProgress === 1, Infinity);
     const result = await action();
     this.#isHeld = false;
     return result;

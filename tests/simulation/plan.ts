@@ -7,17 +7,17 @@ const [KiB, MiB] = [2 ** 10, 2 ** 20];
  * Faults that void a part of the promises. A seed has those of one kind at most, and only workloads that do without
  * that part: most promises need a Redis that keeps its writes, and actors' timers follow its clock.
  */
-const LOSSES = { faults: ["lost-writes", "old-snapshot", "empty", "removed-jobs"], suits: /^devices$/ };
+const LOSSES = {
+  faults: ["lost-writes", "old-snapshot", "empty", "removed-jobs"],
+  suits: /^(devices|slow-readers|diallers|hoarders)$/,
+};
 const CLOCK_STEPS = { faults: ["clock-ahead", "clock-back"], suits: /^(?!actors|streams)/ };
 const NEITHER = { faults: [], suits: /./ };
 
 /** What halfsync does not always get past yet. A seed has these only with `all`. */
 const UNMENDED = {
-  faults: ["lost-writes", "old-snapshot", "removed-jobs", "clock-back"],
   /** The loads that fill a share with actors' posts, mailboxes or state. */
   loads: [1.5, 3],
-  /** The faults that let a running task's lease lapse, while it waits for a slow reader. */
-  withSlowReaders: ["redis (kill|stop|freeze|clock-ahead)", "(worker|lf) (freeze|silence)"],
 };
 
 /**
@@ -30,17 +30,16 @@ export function planOf(seed, { all = false, mode, workload, only = "" }) {
   const names = Object.keys(WORKLOADS);
   const ownMode = random.pick(["hsha", "lf"]);
 
-  const losesWrites = !workload && seed % (all ? 3 : 11) === 1;
+  const losesWrites = !workload && seed % 3 === 1;
   const first = workload ?? (losesWrites ? "devices" : names[seed % names.length]);
   const kind = losesWrites ? LOSSES : CLOCK_STEPS.suits.test(first) && random.oneIn(3) ? CLOCK_STEPS : NEITHER;
   const second = workload ?? random.pick(names.filter((name) => kind.suits.test(name)));
   const workloads = [...new Set([first, second])];
 
-  const rare = random.pick(mended(kind.faults, UNMENDED.faults));
+  const rare = random.pick(kind.faults);
   const leftOut = [
     ...[...LOSSES.faults, ...CLOCK_STEPS.faults].flatMap((name) => (name === rare ? [] : `redis ${name}`)),
     ...(rare ? ["redis (stop|freeze)"] : []),
-    ...(workloads.includes("slow-readers") && !all ? UNMENDED.withSlowReaders : []),
   ];
   const pathOf = (latencyMicros) => ({ latencyMicros, bytesPerMicro: 100, bufferBytes: Infinity });
 
@@ -51,6 +50,7 @@ export function planOf(seed, { all = false, mode, workload, only = "" }) {
     /** A pattern for the names of its faults. */
     only: `^(?!(${leftOut.join("|")})$).*(${only})`,
     losesWrites,
+    removesJobs: rare === "removed-jobs",
     checksOrderOfService: seed % 5 === 0,
     /** How much further apart its faults are than those of the chaos run. */
     pauseFactor: random.between(3, 12),

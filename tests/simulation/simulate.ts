@@ -13,6 +13,8 @@ import { running, Scheduler } from "./world/scheduler.ts";
 
 const LEAST = { ms: 60_000, faults: 12 };
 const TICK_MS = { faults: 3000, settling: 500 };
+/** How long the count of jobs may be wrong after an operator has removed some. */
+const SWEEP_LIMIT_MS = 30_000;
 const TRAFFIC = { rate: 40, mostBursts: 8 };
 /** The promises that hold only while Redis keeps the writes that it has acknowledged. */
 const NEED_KEPT_WRITES = ["kept", "once", "completion", "close", "actor", "delivery", "resume", "task"];
@@ -24,6 +26,7 @@ class SimulationChecker extends Checker {
 
   constructor(plan, history) {
     super(plan.mode);
+    this.sweepMs = plan.removesJobs ? SWEEP_LIMIT_MS : 0;
     this.#plan = plan;
     this.#history = history;
   }

@@ -67,7 +67,7 @@ export class RedisBroker implements Broker {
       roundTrip: new RoundTrip(),
       leased,
       waker,
-      tasks: new RunningTasks(this.#connect),
+      tasks: new RunningTasks(this.#connect, leased),
       throttle: new CommitThrottle(control),
       onShareFull,
     };

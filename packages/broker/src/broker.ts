@@ -61,10 +61,8 @@ export interface GatewayPort {
   signalTasks(signals: TaskSignal[]): Promise<void>;
   /** Hands in this gateway's part, in JSON, of each receipt. */
   report(reports: [receipt: string, report: string][]): Promise<void>;
-  /** The session record of a connection, if it has one. */
-  readRecord(connection: number): Promise<Buffer | undefined>;
-  /** Stores session records that the broker has forgotten. */
-  restore(records: ConnectionBlob[]): Promise<void>;
+  /** A broker that cannot lose a write has none. */
+  readonly repairs?: RepairPort;
   /** Tells whoever next takes these batches what has become of their connections. It is tried once, and says whether that worked. */
   annotate(batches: { number: number; protocol: string; notes: [connection: number, RunNote][] }[]): Promise<boolean>;
   /** The broker may be wrong about whether this gateway has the user, who is spelled as in the listener's `users`. */
@@ -81,6 +79,42 @@ export interface GatewayPort {
   leave(): Promise<void>;
 }
 
+/** How a gateway corrects what the broker holds for it. An audit with an inventory follows each write. */
+export interface RepairPort {
+  /** Asks for an audit with an inventory. Requests within a second or so get one between them. */
+  takeInventory(): void;
+  /** The session records of those connections that have one, and have no run in the broker. */
+  readIdleRecords(connections: number[]): AsyncIterable<ConnectionBlob>;
+  /** Replaces the records of connections that have no run in flight, ahead of any later batch. It is tried once, and says whether that worked. */
+  restate(records: ConnectionBlob[]): Promise<boolean>;
+  /** Adds to the bytes of state that are counted for each protocol. */
+  correctCounts(differences: [protocol: string, bytes: number][]): Promise<unknown>;
+}
+
+/** What the broker holds for a gateway. It comes in order with the entries, so it is true of the moment that it is heard. */
+export interface Audit {
+  /** Of the batches up to this one that are not yet seen finished, the broker has lost all but the `batches`. */
+  last: number;
+  batches: number[];
+  /** The ids of the awaited tasks that have no job. */
+  lostTasks: string[];
+  /** Those that wait for this gateway's report. */
+  receipts: string[];
+  inventory?: Inventory | undefined;
+}
+
+/** The part of an audit that is taken only when the broker may hold what the gateway no longer has. */
+export interface Inventory {
+  /** Since the last inventory, the broker has turned out to be behind what the gateway has seen. */
+  isAfterLoss: boolean;
+  /** It was taken after every repair so far. */
+  isCurrent: boolean;
+  /** The connections that have a record. */
+  sessions: number[];
+  tasks: [protocol: string, id: string][];
+  stateBytes: [protocol: string, bytes: number][];
+}
+
 /** A task's new credit. With none it is stopped: its job is removed wherever it is, and can commit nothing more. */
 export interface TaskSignal {
   protocol: string;
@@ -94,14 +128,14 @@ export interface GatewayListener {
   readonly users?: { has(user: string): boolean; names(): Iterable<string> };
   /** A commit's entry. Entries come once each, in the same order on every gateway. */
   onEntry(entry: Buffer): void;
-  /** Of the batches up to `last` that are not yet seen finished, the broker has lost all but those `kept`. It has these `sessions`. */
-  onAudit(last: number, kept: Set<number>, sessions: number[]): void;
+  /** What the gateway waits for: whether any batch is unfinished, and its running tasks with their credit. */
+  awaited?(): { hasBatches: boolean; tasks: Required<TaskSignal>[] };
+  /** It comes after each reconnect, and every few seconds while anything is awaited. */
+  onAudit(audit: Audit): void;
   /** The answers to lookups in histories. */
   onLocated(answers: Located[]): void;
   /** `hasRoom` may now give another answer. */
   onRoom?(): void;
-  /** The broker came back empty. */
-  onRedisReset(): void;
   /** The gateway was given up for dead, and its connections are getting their close. */
   onReaped(): void;
 }

@@ -56,7 +56,7 @@ export interface Job {
   readonly data: JobData;
   /** The gateway that queued it, if one did. */
   readonly gateway: string;
-  /** What the broker held shortly before. It is the same object until it is read again. */
+  /** What the broker held a moment ago, however old the job is. It is the same object until it is read again. */
   readonly usage: Usage;
   /** If more jobs were waiting, the time that it takes to fetch one. Otherwise 0. */
   readonly nextJobMs: number;

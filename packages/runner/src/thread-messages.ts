@@ -53,6 +53,8 @@ export type ToCallbacks =
   | { type: "limit"; bytes: number }
   /** The usage is left out if it has not been read again since the last job. */
   | { type: "job"; job: number; data: JobData; usage: Usage | undefined }
+  /** The usage has been read again, and no job has come to bring it. */
+  | { type: "usage"; usage: Usage }
   /** The job's last commit was applied, so it may send another. */
   | { type: "committed"; job: number }
   /** The job's task may now have sent this much in all. */

@@ -36,6 +36,13 @@ rising(
   HEARTBEAT_MS + OUTAGE_MS + RESET_MS,
   GATEWAY_LEASE_MS,
 );
+rising("a gateway whose lease has run out gets a chance to reconnect", 2 * RECONNECT_MS, REVIVAL_MS);
+rising(
+  "what is mended for an old wait is mended before the wait is called slow",
+  limits.SWEEP_MS,
+  limits.AUDIT_MS,
+  SLOW_HAND_OVER_MS,
+);
 rising("a hand-over from a dead gateway is not called slow", REAPED_MS, SLOW_HAND_OVER_MS);
 
 const { LOCK_LEASE_MS, LOCK_RENEW_MS, COMPLETER_KEEP_MS, DIAL_LEASE_MS, DIAL_KEEP_MS, DIAL_HAND_OVER_MS } = limits;

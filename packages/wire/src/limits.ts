@@ -20,10 +20,12 @@ export const STREAM_WAIT_MS = 1000;
 export const JOB_LEASE_MS = 2000;
 /** A process renews all its jobs' leases this often, in one call. */
 export const JOB_RENEW_MS = 400;
-/** After a reconnect, workers get this long to revive their leases before any job is taken from them. */
+/** After a reconnect, others get this long to renew their leases before a process takes a job or a gateway for lost. */
 export const REVIVAL_MS = 1000;
 /** A process that takes jobs looks this often for leases that have ended, and reads the usage. */
 export const RECOVERY_PASS_MS = 250;
+/** Each queue is swept this often, for what nothing waits on. */
+export const SWEEP_MS = 2000;
 /** A process that has not polled for this long, and holds no job, is a follower or a standby. Those make no passes. */
 export const RECOVERY_IDLE_MS = 500;
 /** A poll first reads the usage itself if that is this old, as it is when a follower's turn comes. */
@@ -35,9 +37,11 @@ export const AVOID_MS = 250;
 
 /** How long a gateway may be silent before it is given up for dead. It is long, since that closes all its connections. */
 export const GATEWAY_LEASE_MS = 8000;
-/** A gateway renews its lease this often, and learns whether Redis has come back empty. */
+/** A gateway renews its lease this often, and registers again if Redis has forgotten it. */
 export const HEARTBEAT_MS = 1000;
-/** With no heartbeat or recovery pass for this long, Redis itself was away, and every gateway gets a whole new lease. */
+/** While a gateway waits for a batch or a task, it looks this often whether Redis still has it. */
+export const AUDIT_MS = 5000;
+/** With no heartbeat or recovery pass for this long, Redis itself was away, and that time counts toward no gateway's lease. */
 export const OUTAGE_MS = 2500;
 /** An exclusive attach that has waited this long for older connections to close has a finding. */
 export const SLOW_HAND_OVER_MS = 10_000;

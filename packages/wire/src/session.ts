@@ -156,3 +156,8 @@ const DIRECTORY_ENTRY_BYTES = 64;
 export function directoryBytesOf({ user }: Pick<Session, "user">): number {
   return user === "" ? 0 : 2 * (DIRECTORY_ENTRY_BYTES + Buffer.byteLength(user));
 }
+
+/** What a session of this size counts for in the share for state. */
+export function stateBytesOf(session: Session, bytes: number): number {
+  return isOwedClose(session) ? bytes + directoryBytesOf(session) : 0;
+}

@@ -43,6 +43,12 @@ export function taskId(connectionId: string, number: number): string {
   return `${connectionId}.task${number}`;
 }
 
+/** The numbers in a task's id. */
+export function parseTaskId(id: string): { connection: number; number: number } {
+  const [, connection, number] = /-(\d+)\.task(\d+)$/.exec(id) ?? [];
+  return { connection: Number(connection), number: Number(number) };
+}
+
 export function encodeTaskStart({
   gateway,
   connection,

@@ -1,13 +1,12 @@
 import { type App, protocolOf, type UpgradeRequest } from "@halfsync/app";
-import type { Broker, ConnectionBlob, GatewayListener, GatewayPort, Located } from "@halfsync/broker";
+import type { Audit, Broker, GatewayListener, GatewayPort, Located } from "@halfsync/broker";
 import { BrokerClient } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import type { Clock } from "@halfsync/host/clock";
 import { notePassedBytes } from "@halfsync/host/v8";
-import { decodeEntry, type Entry, encodeRecord, isOwedClose, type Peer, type Trace } from "@halfsync/wire";
+import { decodeEntry, type Entry, type Peer, type Trace } from "@halfsync/wire";
 import { answerInquiry } from "./admin/inquiries/answer.ts";
-import { closeAgain } from "./connection/close-again.ts";
 import { Connection, type ConnectionOwner, type Tap } from "./connection/connection.ts";
 import { IdleTimeout } from "./connection/idle-timeout.ts";
 import type { Link } from "./connection/link.ts";
@@ -22,6 +21,7 @@ import { ConnectionLimit } from "./flow-control/connection-limit.ts";
 import { InputLimit } from "./flow-control/input-limit.ts";
 import { OutputLimit } from "./flow-control/output-limit.ts";
 import { Resumes } from "./history/resumes.ts";
+import { Reconciler } from "./recovery/reconciler.ts";
 import { Batcher } from "./scheduling/batcher.ts";
 import { FanOut } from "./scheduling/fan-out.ts";
 import type { GatewayStats } from "./stats.ts";
@@ -70,6 +70,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
   readonly #options: GatewayOptions;
   readonly #effects: EffectApplier;
   readonly #idleTimeout: IdleTimeout;
+  readonly #reconciler: Reconciler | undefined;
   /** Set when its shutdown begins. */
   isStopping = false;
   #cancelSweep: () => void;
@@ -95,17 +96,16 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.id = this.port.id;
     this.membership = new Membership(this.port, this.connections);
     this.receipts = new Receipts(this.port);
-    this.batcher = new Batcher(this.port, served, clock, this.fanOut, () => this.#endTurnSoon());
-    this.resumes = new Resumes(this.port.history, this.outputLimit, options.maxBufferedBytes, () =>
-      this.#endTurnSoon(),
-    );
-    this.tasks = new Tasks(this.port, options.maxBufferedBytes / 4);
+    this.batcher = new Batcher(this.port, served, clock, this.fanOut, () => this.endTurnSoon());
+    this.resumes = new Resumes(this.port.history, this.outputLimit, options.maxBufferedBytes, () => this.endTurnSoon());
+    this.tasks = new Tasks(this.port, this.connections, options.maxBufferedBytes / 4);
     const client = new BrokerClient(options.broker);
     this.endNotices = new EndNotices(client, clock);
     const logins = new Logins(this.membership, client, this.log);
     this.#effects = new EffectApplier(this, logins, (inquiry) =>
       answerInquiry(this, inquiry, options.onDrainRequested),
     );
+    this.#reconciler = this.port.repairs && new Reconciler(this, this.port.repairs, logins);
     this.#idleTimeout = new IdleTimeout(served, (connection) => this.tasks.runsFor(connection));
     this.#cancelSweep = clock.after(SWEEP_MS, () => this.#sweep());
   }
@@ -131,7 +131,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
       return undefined;
     }
     const connection = new Connection(this, ++this.#lastNumber, served, link, peer);
-    this.#add(connection);
+    this.add(connection);
     served.stats.accepted++;
     if (upgrade) connection.raise("upgrade", JSON.stringify(upgrade), trace);
     connection.raise("open", "", trace);
@@ -146,17 +146,17 @@ export class Gateway implements ConnectionOwner, GatewayListener {
 
   onRunReady(connection: Connection): void {
     this.batcher.add(connection);
-    this.#endTurnSoon();
+    this.endTurnSoon();
   }
 
   onFlushDue(connection: Connection): void {
     this.#flushDue.push(connection);
-    this.#endTurnSoon();
+    this.endTurnSoon();
   }
 
   onDrained(connection: Connection): void {
     this.resumes.onDrained(connection);
-    if (this.tasks.onDrained(connection)) this.#endTurnSoon();
+    if (this.tasks.onDrained(connection)) this.endTurnSoon();
   }
 
   onStopped(connection: Connection): void {
@@ -170,10 +170,11 @@ export class Gateway implements ConnectionOwner, GatewayListener {
 
   onClosed(connection: Connection): void {
     if (this.connections.delete(connection.number)) this.connectionLimit.count(connection, -1);
+    this.#reconciler?.onIdle(connection);
   }
 
   onRoom(): void {
-    this.#endTurnSoon();
+    this.endTurnSoon();
   }
 
   onEntry(blob: Buffer): void {
@@ -193,9 +194,11 @@ export class Gateway implements ConnectionOwner, GatewayListener {
         if (!isFinished) continue;
         connection.session.settle();
         this.batcher.finishRun(connection, reached, now.monotonic);
+        this.#reconciler?.onIdle(connection);
       } else {
         // A Redis that lost writes can have a run handled twice. Only what it asks of others is left to do.
         this.#effects.apply(effects, undefined);
+        if (number !== 0) this.#reconciler?.onRepeatedRun(connection);
       }
     }
   }
@@ -204,24 +207,17 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     for (const answer of answers) this.resumes.locator.onLocated(answer);
   }
 
-  onAudit(last: number, kept: Set<number>, sessions: number[]): void {
-    void closeAgain(this, sessions, (connection) => this.#add(connection));
-    this.#options.stats.batchesRequeued += this.batcher.requeueLost(last, kept);
+  awaited() {
+    return { hasBatches: this.batcher.hasInFlight, tasks: this.tasks.running };
   }
 
-  onRedisReset(): void {
-    this.log.warn({ connections: this.connections.size }, "Redis came back empty; storing and queueing again");
-    const owed = this.connections.values().filter(({ session }) => isOwedClose(session.fields));
-    const records = owed.map(({ number, served, session }): ConnectionBlob => {
-      const { bytes } = session;
-      session.replace(bytes);
-      return [number, encodeRecord(served.name, bytes)];
-    });
-    void this.port.restore([...records]);
-    this.tasks.failAll();
-    // Their actors have forgotten them. A worker notices that at any event, and this is one even if the peer is silent.
-    for (const each of this.connections.values())
-      if (each.actor !== undefined && each.phase === "open") each.raise("attach");
+  onAudit({ last, batches, lostTasks, receipts, inventory }: Audit): void {
+    if (this.#isHalted) return;
+    const requeued = this.batcher.requeueLost(last, new Set(batches), (each) => this.#reconciler?.onIdle(each));
+    this.#options.stats.batchesRequeued += requeued;
+    for (const id of lostTasks) this.tasks.fail(id);
+    this.receipts.settleForgotten(receipts);
+    if (inventory) this.#reconciler?.onInventory(inventory);
   }
 
   onReaped(): void {
@@ -231,7 +227,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.#options.onReaped();
   }
 
-  #add(connection: Connection): void {
+  add(connection: Connection): void {
     this.connections.set(connection.number, connection);
     this.connectionLimit.count(connection, 1);
     connection.served.stats.connections++;
@@ -262,7 +258,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.port.setCongested(this.outputLimit.isFull);
   }
 
-  #endTurnSoon(): void {
+  endTurnSoon(): void {
     if (this.#isTurnEnding) return;
     this.#isTurnEnding = true;
     setImmediate(() => this.#endTurn());
@@ -270,7 +266,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
 
   #endTurn(): void {
     // What is ready leaves first, so that workers are busy while the sockets are written.
-    if (!this.#isHalted) this.batcher.flush();
+    this.#send();
     const isResuming = this.resumes.flush();
     for (const connection of this.#flushDue) {
       connection.flush();
@@ -282,7 +278,13 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.tasks.flush();
     this.port.setCongested(this.outputLimit.isFull);
     this.#isTurnEnding = false;
-    if (isResuming) this.#endTurnSoon();
-    if (!this.#isHalted) this.batcher.flush();
+    if (isResuming) this.endTurnSoon();
+    this.#send();
+  }
+
+  #send(): void {
+    if (this.#isHalted) return;
+    this.#reconciler?.flush();
+    this.batcher.flush();
   }
 }

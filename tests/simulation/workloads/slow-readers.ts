@@ -40,12 +40,12 @@ export class SlowReaders extends Workload {
       },
     });
     client.send("start", pieces);
-    await this.expectMessages(client, "piece", random.between(1, 5), "task");
+    await this.expectMessages(client, "piece", random.between(1, 5));
     client.socket.pause();
     await sleep(random.between(500, 8000));
     client.socket.resume();
     await this.expect(
-      "task",
+      "progress",
       () => `the task of ${client.id} is stuck at ${client.got("piece").length} of ${pieces} pieces`,
       () => client.hasEnded || client.got("ended").length > 0,
     );

@@ -16,6 +16,7 @@ import {
   MAILBOX_SOURCE,
   PATCH_MARK,
   RUN_SOURCE,
+  taskQueue,
 } from "@halfsync/wire";
 import {
   AVOID_MS,
@@ -29,6 +30,7 @@ import {
   PARKED_RECORD_BYTES,
   PASSING_PART,
   RECEIPT_BYTES,
+  SWEEP_MS,
 } from "@halfsync/wire/limits";
 import { bundle, type Constants } from "./bundle.ts";
 import { flag, integer, type Kind, list, number, pairs, record, takes, text } from "./parameters.ts";
@@ -37,11 +39,13 @@ import { flag, integer, type Kind, list, number, pairs, record, takes, text } fr
 const CONSTANTS: Constants = {
   COMPLETION_QUEUE,
   ACTOR_QUEUE: actorQueue(""),
+  TASK_QUEUE: taskQueue(""),
   LEVEL: String(LEVEL),
   JOB_LEASE_MS: String(JOB_LEASE_MS),
   CLIENT_KEYS_MS: String(CLIENT_KEYS_MS),
   AVOID_MS,
   OUTAGE_MS,
+  SWEEP_MS,
   JOB_BYTES,
   ENTRY_BYTES,
   RECEIPT_BYTES,
@@ -82,6 +86,7 @@ const lease = record({ queue: text, id: text, token: text, takes: text });
 /** An empty blob stands for one that was sent ahead. */
 const batch = record({ number: text, queue: text, blob: text, isBacklog: flag });
 const memory = record({ bytes: integer, used: integer, limit: integer, admitted: integer });
+const taskSignals = list(record({ queue: text, id: text, credit: text }));
 const parkedRecords = list(record({ id: text, summary: text, payload: text, count: integer }));
 const recordToChange = record({ id: text, frames: integer });
 const remote = record({
@@ -184,24 +189,24 @@ const SCRIPTS = {
   "queue/renew": [DRAINS, takes({ leases: list(lease) })],
   "queue/suspect": [DRAINS, takes({ lease, thread: text }, { event: text })],
   "queue/take": [DRAINS, take],
-  "recovery/audit": [DRAINS, takes({ gateway: text, lastQueued: text, cursor: text })],
+  "recovery/audit": [
+    DRAINS,
+    takes({ gateway: text, serial: text, lastQueued: text, cursor: text, tasks: taskSignals, takesInventory: flag }),
+  ],
   "recovery/enqueue-final-runs": [DRAINS, takes({ gateway: text, connections: list(text) }, { batch })],
-  /** The known epoch is empty at first. The fresh one begins if Redis has none. */
-  "recovery/heartbeat": [DRAINS, takes({ gateway: text, leaseMs: integer, knownEpoch: text, freshEpoch: text })],
+  "recovery/heartbeat": [DRAINS, takes({ gateway: text, leaseMs: integer })],
   "recovery/leave": [DRAINS, takes({ gateway: text })],
   /** `intervalMs` is the least time between two checks of a queue. */
   "recovery/recover-expired": [
     DRAINS,
-    takes({ queues: list(text), intervalMs: integer, gatewayLeaseMs: integer, mayRequeue: flag, mayEndLeases: flag }),
+    takes(
+      { queues: list(text), intervalMs: integer, gatewayLeaseMs: integer, mayEndLeases: flag, sweeps: flag },
+      { actorOps: text },
+    ),
   ],
   "recovery/remove-gateway": [DRAINS, takes({ gateway: text })],
-  "recovery/restore": [
-    FILLS,
-    takes({
-      gateway: text,
-      sessions: list(record({ connection: text, record: text, protocol: text, stateBytes: integer })),
-    }),
-  ],
+  /** `lastSent` is the number of the last batch that was sent before it. */
+  "recovery/restate": [FILLS, takes({ gateway: text, lastSent: integer, records: pairs, differences: pairs })],
   "recovery/sizes": [DRAINS, takes({ gateway: text, connections: list(text) })],
   "recovery/store-leftovers": [DRAINS, takes({ gateway: text, leftovers: pairs }, { memory })],
   /** The set of members has a life of its own, which is renewed only when that is due. */
@@ -209,7 +214,7 @@ const SCRIPTS = {
   "status/members": [READS, takes({})],
   "status/read": [READS, takes({})],
   /** A credit of 0 stops the task. */
-  "tasks/signal": [DRAINS, takes({ signals: list(record({ queue: text, id: text, credit: text })) })],
+  "tasks/signal": [DRAINS, takes({ signals: taskSignals })],
   "usage/read": [READS, takes({})],
   "users/forget": [DRAINS, takes({ gateway: text, cursor: text })],
   /** `read` is how far the gateway has read its stream. With `isComplete`, the directory then has all its users. */

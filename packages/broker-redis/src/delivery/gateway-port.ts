@@ -11,28 +11,19 @@ import {
 } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
-import {
-  asBuffer,
-  decodeRecord,
-  decodeSession,
-  directoryBytesOf,
-  inputQueue,
-  randomId,
-  taskQueue,
-} from "@halfsync/wire";
+import { inputQueue, randomId } from "@halfsync/wire";
 import { GATEWAY_LEASE_MS, HEARTBEAT_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 import { RedisHistoryPort } from "../history/port.ts";
 import { batchId, encodeNote, sendBatches } from "../queue/payloads.ts";
-import { readRecords } from "../sessions/records.ts";
-import { slices } from "../slices.ts";
+import { Auditor } from "../recovery/auditor.ts";
+import { signalArguments } from "../tasks/signal-arguments.ts";
 import { memoryCheck } from "../usage/memory.ts";
 import { QueueRoom } from "../usage/queue-room.ts";
 import { UserListing } from "../users/user-listing.ts";
 import { EffectsStream } from "./effects-stream.ts";
 
 const RESEND_MS = 20;
-const RESTORE_STEP = { items: Infinity, bytes: 2 ** 20 };
 
 /** A gateway's lease, its way into the queues, and its stream of effects. */
 export class RedisGatewayPort implements GatewayPort {
@@ -40,6 +31,7 @@ export class RedisGatewayPort implements GatewayPort {
   readonly takesPatches = true;
   readonly keepsLeftovers = true;
   readonly history: RedisHistoryPort;
+  readonly repairs: Auditor;
   /** Heartbeats have a connection of their own, so that they never wait behind an upload. */
   readonly #control: RedisConnection;
   readonly #data: RedisConnection;
@@ -47,9 +39,8 @@ export class RedisGatewayPort implements GatewayPort {
   readonly #room: QueueRoom;
   readonly #users: UserListing;
   readonly #listener: GatewayListener;
-  #epoch = "";
-  #isAuditDue = false;
-  #lastQueued = 0;
+  readonly #batches = { lastSent: 0, lastQueued: 0 };
+  #hasRegistered = false;
   #enqueuing: Promise<unknown> = Promise.resolve();
   #isLeaving = false;
 
@@ -61,28 +52,19 @@ export class RedisGatewayPort implements GatewayPort {
     this.#stream = new EffectsStream(this.id, connect, this.#control, () => this.#room.usage);
     this.#users = new UserListing(this.#data, this.id, listener, this.#stream);
     this.#room = new QueueRoom(this.#data, log, () => listener.onRoom?.());
+    this.repairs = new Auditor(this.#data, this.id, listener, { batches: this.#batches, stream: this.#stream });
     for (const { client } of [this.#control, this.#data]) {
       client.on("ready", () => {
-        this.#needAudit();
+        this.repairs.suspectLoss();
         void this.#control.tryOnce(() => this.#beat());
       });
     }
     void this.#keepLease();
-    void this.#stream.follow((kind, value) => {
-      if (kind === "entry") return listener.onEntry(value);
-      if (kind === "located") return listener.onLocated(JSON.parse(value.toString()));
-      if (kind !== "audit") return;
-      const [[last = 0, ...kept] = [], sessions = []] = value
-        .toString()
-        .split("\n")
-        .map((line) => line.split(" ").filter(Boolean).map(Number));
-      listener.onAudit(last, new Set(kept), sessions);
-      this.#users.resume();
-    });
+    void this.#stream.follow((kind, value) => this.#onMessage(kind, value));
   }
 
   get isRegistered(): boolean {
-    return this.#epoch !== "" && this.#control.isConnected && this.#data.isConnected;
+    return this.#hasRegistered && this.#control.isConnected && this.#data.isConnected;
   }
 
   get callBytes(): number {
@@ -109,26 +91,8 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async signalTasks(signals: TaskSignal[]): Promise<void> {
-    const args = {
-      signals: signals.map(({ protocol, id, credit = 0 }) => ({ queue: taskQueue(protocol), id, credit })),
-    };
+    const args = { signals: signalArguments(signals) };
     await this.#control.retry(() => this.#control.script("tasks/signal", args));
-  }
-
-  async readRecord(connection: number): Promise<Buffer | undefined> {
-    return (await this.#data.retry(() => readRecords(this.#data, this.id, [String(connection)])))?.[0];
-  }
-
-  async restore(records: ConnectionBlob[]): Promise<void> {
-    const all = records.map(([connection, record]) => {
-      const { protocol, session } = decodeRecord(asBuffer(record));
-      return { connection, record, protocol, stateBytes: session.length + directoryBytesOf(decodeSession(session)) };
-    });
-    // Sent together, so that no batch which is queued later can close a connection before its record is back.
-    const calls = slices(all, RESTORE_STEP, ({ record }) => record.length).map((sessions) =>
-      this.#data.retry(() => this.#data.script("recovery/restore", { gateway: this.id, sessions })),
-    );
-    await Promise.all(calls);
   }
 
   async annotate(batches: Parameters<GatewayPort["annotate"]>[0]): Promise<boolean> {
@@ -168,12 +132,13 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async #enqueue(batches: OutgoingBatch[]): Promise<number> {
+    this.#batches.lastSent = batches.at(-1)?.number ?? this.#batches.lastSent;
     const isReadDue = this.#room.add(batches);
     const send = () => this.#data.retry(() => sendBatches(this.#data, this.id, batches));
     let outcome = isReadDue ? (await Promise.all([send(), this.#room.read()]))[0] : await send();
     // The gateway is not registered yet, or a payload that was sent ahead has expired.
     while (typeof outcome !== "number" && !this.#data.isClosed) outcome = await sleep(RESEND_MS).then(send);
-    this.#lastQueued = batches.at(-1)?.number ?? this.#lastQueued;
+    this.#batches.lastQueued = batches.at(-1)?.number ?? this.#batches.lastQueued;
     return typeof outcome === "number" ? outcome : 0;
   }
 
@@ -185,32 +150,24 @@ export class RedisGatewayPort implements GatewayPort {
   }
 
   async #beat(): Promise<void> {
-    const args = { gateway: this.id, leaseMs: GATEWAY_LEASE_MS, knownEpoch: this.#epoch, freshEpoch: randomId() };
-    const [epoch = "", status] = (await this.#control.script<Buffer[]>("recovery/heartbeat", args)).map(String);
-    if (status === "reaped") return this.#onReaped();
-    const wasReset = this.#epoch !== "" && this.#epoch !== epoch;
-    this.#epoch = epoch;
-    if (wasReset) {
-      this.#needAudit();
-      this.#listener.onRedisReset();
-    }
+    const args = { gateway: this.id, leaseMs: GATEWAY_LEASE_MS };
+    const outcome = String(await this.#control.script<Buffer>("recovery/heartbeat", args));
+    if (outcome === "ended") return this.#onReaped();
+    this.#hasRegistered = true;
+    if (outcome === "registered") this.repairs.suspectLoss();
     void this.#room.read().then(() => this.#stream.acknowledge());
     void this.#users.flush();
-    if (!this.#isAuditDue) return;
-    this.#isAuditDue = false;
-    // On the connection that carries the batches, so that it runs behind all of them.
-    const audit = () =>
-      this.#data.script("recovery/audit", {
-        gateway: this.id,
-        lastQueued: this.#lastQueued,
-        cursor: this.#stream.cursor,
-      });
-    void this.#data.retry(audit);
+    void this.repairs.look();
   }
 
-  #needAudit(): void {
-    this.#isAuditDue = true;
-    this.#users.pause();
+  #onMessage(kind: string, value: Buffer): void {
+    if (kind === "located") return this.#listener.onLocated(JSON.parse(value.toString()));
+    if (kind !== "entry" && kind !== "audit") return;
+    this.repairs.onRead(value.length);
+    if (kind === "entry") return this.#listener.onEntry(value);
+    const audit = this.repairs.parseAudit(value);
+    this.#listener.onAudit(audit);
+    if (audit.inventory) this.#users.listAgain();
   }
 
   #onReaped(): void {

@@ -46,7 +46,7 @@ test("BullMQ's own Queue sees a batch waiting, active, handed back, stalled and 
   const queue = new Queue(name, { connection, prefix: "{guard}", skipMetasUpdate: true });
   t.after(() => queue.close().then(() => connection.disconnect()));
   const [broker, dying] = [open(), open()];
-  const port = broker.gateway({ onEntry: ignore, onAudit: ignore, onRedisReset: ignore, onReaped: ignore });
+  const port = broker.gateway({ onEntry: ignore, onAudit: ignore, onReaped: ignore });
   const id = `${port.id}-1`;
 
   async function assertCounts(waiting, active) {

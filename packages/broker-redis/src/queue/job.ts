@@ -34,26 +34,36 @@ export interface JobServices {
 /** A job that this process has a lease on. */
 export class RedisJob implements Job {
   readonly data: JobData;
-  readonly usage: Usage;
   readonly nextJobMs: number;
   onLost: Job["onLost"];
   onCredit: Job["onCredit"];
   readonly #services: JobServices;
   readonly #lease: JobLease;
   readonly #isTask: boolean;
+  readonly #view: { readonly usage: Usage };
+  #credit = 0;
   #commits = 0;
   #committing: Promise<boolean> | undefined;
 
-  constructor(services: JobServices, lease: JobLease, data: JobData, usage: Usage, nextJobMs: number) {
+  constructor(
+    services: JobServices,
+    lease: JobLease,
+    data: JobData,
+    view: { readonly usage: Usage },
+    nextJobMs: number,
+  ) {
     this.#services = services;
     this.#lease = lease;
     this.data = data;
-    this.usage = usage;
+    this.#view = view;
     this.nextJobMs = nextJobMs;
     this.#isTask = isTaskQueue(data.queue);
-    services.leased.add(lease, () => this.#lose());
-    if (this.#isTask)
-      services.tasks.follow(lease.token, (credit) => (credit > 0 ? this.onCredit?.(credit) : this.#lose()));
+    services.leased.add(lease, { onLost: () => this.#lose(), onCredit: (credit) => this.#grant(credit) });
+    if (this.#isTask) services.tasks.follow(lease.token);
+  }
+
+  get usage(): Usage {
+    return this.#view.usage;
   }
 
   /** A batch's id is its gateway's, a dash and a number. A job that its queue numbered has no dash, and so no gateway. */
@@ -143,7 +153,12 @@ export class RedisJob implements Job {
 
   #release(): void {
     this.#services.leased.remove(this.#lease);
-    if (this.#isTask) this.#services.tasks.forget(this.#lease.token);
+  }
+
+  #grant(credit: number): void {
+    if (credit <= this.#credit || !this.onCredit) return;
+    this.#credit = credit;
+    this.onCredit(credit);
   }
 
   /** A task's commit or renewal can find it gone before its signal has come, so no loss of a task counts as a lost lease. */

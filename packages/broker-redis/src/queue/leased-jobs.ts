@@ -10,10 +10,17 @@ export interface JobLease {
   takes: string;
 }
 
-/** The leases that this process holds on jobs. It renews them together, and says which are lost. */
+/** Hears what has become of a leased job. */
+export interface LeaseListener {
+  onLost(): void;
+  /** Its task may have sent this much in all. The same credit may come again. */
+  onCredit?(credit: number): void;
+}
+
+/** The leases that this process holds on jobs. Each renewal finds out all that a signal could have told of them. */
 export class LeasedJobs {
   readonly #control: RedisConnection;
-  readonly #byToken = new Map<string, { lease: JobLease; onLost(): void }>();
+  readonly #byToken = new Map<string, { lease: JobLease; listener: LeaseListener }>();
   readonly #timer = setInterval(
     oneAtATime(() => this.#renew()),
     JOB_RENEW_MS,
@@ -27,12 +34,21 @@ export class LeasedJobs {
     return this.#byToken.size;
   }
 
-  add(lease: JobLease, onLost: () => void): void {
-    this.#byToken.set(lease.token, { lease, onLost });
+  add(lease: JobLease, listener: LeaseListener): void {
+    this.#byToken.set(lease.token, { lease, listener });
   }
 
   remove(lease: JobLease): void {
     this.#byToken.delete(lease.token);
+  }
+
+  /** Tells whoever has the lease with this token of its task's credit, or with a negative one that it is lost. */
+  tell(token: string, credit: number): void {
+    const { listener } = this.#byToken.get(token) ?? {};
+    if (credit > 0) listener?.onCredit?.(credit);
+    if (credit >= 0) return;
+    this.#byToken.delete(token);
+    listener?.onLost();
   }
 
   close(): void {
@@ -41,11 +57,8 @@ export class LeasedJobs {
 
   async #renew(): Promise<void> {
     if (this.#byToken.size === 0) return;
-    const args = { leases: Array.from(this.#byToken.values(), ({ lease }) => lease) };
-    const lost = await this.#control.tryOnce(() => this.#control.script<Buffer[]>("queue/renew", args));
-    for (const token of (lost ?? []).map(String)) {
-      this.#byToken.get(token)?.onLost();
-      this.#byToken.delete(token);
-    }
+    const leases = Array.from(this.#byToken.values(), ({ lease }) => lease);
+    const outcomes = await this.#control.tryOnce(() => this.#control.script<number[]>("queue/renew", { leases }));
+    for (const [at, { token }] of leases.entries()) this.tell(token, outcomes?.[at] ?? 0);
   }
 }

@@ -14,7 +14,7 @@ test("when one take of several fails, the jobs of the others still reach the cal
     broker.close();
     return server.stop();
   });
-  const port = broker.gateway({ onEntry() {}, onAudit() {}, onRedisReset() {}, onReaped() {} });
+  const port = broker.gateway({ onEntry() {}, onAudit() {}, onReaped() {} });
   await port.enqueue([1, 2, 3].map((number) => ({ number, protocol: "p", blob: Buffer.from(`batch ${number}`) })));
   const [poller, queues] = [broker.poller(), [inputQueue("p")]];
   await until("the first job", async () => (await poller.take(queues))[0]);

@@ -100,12 +100,12 @@ export class RedisPoller implements Poller {
     });
     this.#order.onTaken(data);
     const nextJobMs = hasMore === "1" ? this.#services.roundTrip.ms : 0;
-    return [new RedisJob(this.#services, lease, data, this.#recovery.usage, nextJobMs)];
+    return [new RedisJob(this.#services, lease, data, this.#recovery, nextJobMs)];
   }
 
   /** On a slow link a download can outlast the lease. */
   #download<T>(lease: JobLease, reading: Promise<T>): Promise<T> {
-    this.#services.leased.add(lease, () => {});
+    this.#services.leased.add(lease, { onLost() {} });
     return reading.finally(() => this.#services.leased.remove(lease));
   }
 }

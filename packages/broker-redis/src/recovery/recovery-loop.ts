@@ -6,15 +6,20 @@ import {
   RECOVERY_PASS_MS,
   REVIVAL_MS,
   STALE_USAGE_MS,
+  SWEEP_MS,
 } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 import type { LeasedJobs } from "../queue/leased-jobs.ts";
 import { readUsage } from "../usage/usage.ts";
+import { opsToRemoveOrphans, type StoredMembers } from "./orphan-members.ts";
 import type { Reaper } from "./reaper.ts";
 
+/** The lost gateways to reap; 1 if the sweep is in a hurry; and members to check against the gateways that Redis knows. */
+type PassReply = [lost: Buffer[], isHurried: number, members: StoredMembers[], gateways: Buffer[]];
+
 /**
- * Requeues jobs whose leases have expired, reaps lost gateways, and keeps the usage fresh. It runs on a timer and on the
- * control connection, so that it goes on however full, busy or blocked the rest of the process is.
+ * Requeues jobs whose leases have expired, reaps lost gateways, sweeps, and keeps the usage fresh. It runs on a timer and on
+ * the control connection, so that it goes on however full, busy or blocked the rest of the process is.
  */
 export class RecoveryLoop {
   usage: Usage = emptyUsage();
@@ -28,6 +33,9 @@ export class RecoveryLoop {
   ).unref();
   #polledAt = -Infinity;
   #usageReadAt = -Infinity;
+  #sweepAt = -Infinity;
+  /** What the last sweep has left to do to actors. It goes with the next pass. */
+  #actorOps: Buffer | undefined;
 
   constructor(control: RedisConnection, leased: LeasedJobs, reaper: Reaper) {
     this.#control = control;
@@ -61,20 +69,23 @@ export class RecoveryLoop {
   async #pass(): Promise<void> {
     if (this.isIdle) return;
     await this.#control.tryOnce(async () => {
-      // Whatever cut this process off may have cut the others off too. They get time in which to come back.
-      const { connectedMs } = this.#control;
+      const now = performance.now();
       const args = {
         queues: [...this.#queues],
         intervalMs: RECOVERY_PASS_MS,
         gatewayLeaseMs: GATEWAY_LEASE_MS,
-        mayRequeue: connectedMs > REVIVAL_MS,
-        mayEndLeases: connectedMs > GATEWAY_LEASE_MS,
+        // Whatever cut this process off may have cut the others off too. They get time in which to come back.
+        mayEndLeases: this.#control.connectedMs > REVIVAL_MS,
+        sweeps: now >= this.#sweepAt,
+        actorOps: this.#actorOps,
       };
-      const [lost] = await Promise.all([
-        this.#control.script<Buffer[]>("recovery/recover-expired", args),
+      const [[lost, isHurried, members, gateways]] = await Promise.all([
+        this.#control.script<PassReply>("recovery/recover-expired", args),
         this.readUsage(),
       ]);
       for (const gateway of lost) void this.#reaper.reap(String(gateway));
+      if (args.sweeps && !isHurried) this.#sweepAt = now + SWEEP_MS;
+      this.#actorOps = opsToRemoveOrphans(members, new Set(gateways.map(String)));
     });
   }
 }

@@ -1,36 +1,28 @@
 import { Mutex } from "@halfsync/host/mutex";
 import type { RedisConnection } from "../connection/connection.ts";
 import { StreamReader } from "../delivery/stream-reader.ts";
+import type { LeasedJobs } from "../queue/leased-jobs.ts";
 
 /** Each task commits by itself. With no more than this many on their way, other commits do not wait long behind them. */
 const COMMITS_AT_ONCE = 16;
-/** A signal can overtake the answer to the take, and is kept for this long. */
-const EARLY_MS = 2000;
 
 /** The tasks that this process runs: it hears their signals, and paces their commits. */
 export class RunningTasks {
   readonly #connect: () => RedisConnection;
-  readonly #listeners = new Map<string, (credit: number) => void>();
-  readonly #early = new Map<string, number>();
+  readonly #leased: LeasedJobs;
   readonly #holders = new Set<string>();
   readonly #lines = Array.from({ length: COMMITS_AT_ONCE }, () => new Mutex());
   #commits = 0;
 
-  constructor(connect: () => RedisConnection) {
+  constructor(connect: () => RedisConnection, leased: LeasedJobs) {
     this.#connect = connect;
+    this.#leased = leased;
   }
 
-  /** Passes on the signals for the lease with this token, until `forget`. A credit of 0 says that the task was stopped. */
-  follow(token: string, listener: (credit: number) => void): void {
+  /** Passes on the signals for the lease with this token. One that is missed only leaves the news to the next renewal. */
+  follow(token: string): void {
     const [holder = ""] = token.split(":");
     if (!this.#holders.has(holder)) this.#listen(holder);
-    this.#listeners.set(token, listener);
-    const early = this.#early.get(token);
-    if (early !== undefined) setImmediate(() => this.#listeners.get(token)?.(early));
-  }
-
-  forget(token: string): void {
-    this.#listeners.delete(token);
   }
 
   async inTurn<T>(commit: () => Promise<T>): Promise<T> {
@@ -48,9 +40,6 @@ export class RunningTasks {
 
   #onSignal(signal: string): void {
     const [credit, token = ""] = signal.split(" ");
-    const listener = this.#listeners.get(token);
-    if (listener) return listener(Number(credit));
-    this.#early.set(token, Number(credit));
-    setTimeout(() => this.#early.delete(token), EARLY_MS).unref();
+    this.#leased.tell(token, credit === "0" ? -1 : Number(credit));
   }
 }

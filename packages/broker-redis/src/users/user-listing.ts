@@ -17,8 +17,7 @@ export class UserListing {
   readonly #stream: { readonly offset: number };
   /** The users that the directory may be wrong about. */
   readonly #doubtful = new Set<string>();
-  /** While it is `paused`, the offset may be that of a stream which Redis has lost. */
-  #phase: "paused" | "listing" | "settled" = "paused";
+  #phase: "unlisted" | "listing" | "settled" = "unlisted";
   #restarts = 0;
 
   constructor(redis: RedisConnection, gateway: string, listener: GatewayListener, stream: { readonly offset: number }) {
@@ -32,13 +31,8 @@ export class UserListing {
     this.#doubtful.add(user);
   }
 
-  /** An audit is due. */
-  pause(): void {
-    this.#phase = "paused";
-  }
-
-  /** The audit has come, behind every bind that the directory may lack. */
-  resume(): void {
+  /** An inventory has come, behind every bind that the directory may lack. */
+  listAgain(): void {
     this.#restarts++;
     this.#phase = "listing";
     for (const user of this.#listener.users?.names() ?? []) this.#doubtful.add(user);

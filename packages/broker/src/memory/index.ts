@@ -94,8 +94,6 @@ export class MemoryBroker implements Broker {
         for (const signal of signals) this.#tasks.signal(signal);
       },
       report: async (reports) => this.#delivery.report(id, reports),
-      readRecord: async () => undefined,
-      restore: async () => {},
       setCongested: (isCongested) => {
         if (!isCongested) this.#congestion?.resolve();
         this.#congestion = isCongested ? (this.#congestion ?? Promise.withResolvers()) : undefined;
@@ -177,11 +175,14 @@ export class MemoryBroker implements Broker {
       at,
       data: { ...data, payload, progress: [...progress], suspects: [...suspects.values()], delayedMs },
     });
+    const usage = () => this.#usage;
     active.add(queued);
     return {
       data: isActorQueue(data.queue) ? { ...data, payload: this.actors.load(data) } : data,
       gateway: "",
-      usage: this.#usage,
+      get usage() {
+        return usage();
+      },
       nextJobMs: 0,
       onLost: undefined,
       commit: async (commit) => {

@@ -64,6 +64,10 @@ export class Members {
     return !member.isLeaving;
   }
 
+  hasJoined(connection: string): boolean {
+    return this.#find(connection)?.isJoining === false;
+  }
+
   isLeaving(connection: string): boolean {
     return this.#find(connection)?.isLeaving === true;
   }

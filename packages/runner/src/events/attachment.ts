@@ -40,23 +40,31 @@ interface AttachedConnection extends Sender {
 export class ActorTie {
   readonly actor: HeldActor;
   readonly #connection: AttachedConnection;
+  /** The actor has the right epoch, and yet not this member. */
+  #isForgotten = false;
 
   constructor(connection: AttachedConnection, actor: HeldActor) {
     this.#connection = connection;
     this.actor = actor;
   }
 
-  /** Its attachment, until `onAttach` has run; and again if Redis has come back without the actor. */
+  /** Its attachment, until `onAttach` has run; and again if Redis has lost that. */
   get pending(): Attachment | undefined {
     const { session, isReplay } = this.#connection;
     const { attachment } = session.fields;
-    return !isReplay && (attachment?.epoch === 0 || attachment?.epoch !== this.actor.epoch) ? attachment : undefined;
+    const isKnown = attachment?.epoch !== 0 && attachment?.epoch === this.actor.epoch && !this.#isForgotten;
+    return isReplay || isKnown ? undefined : attachment;
   }
 
   /** Adds the attach event if that is due. The close of a lost gateway has no number, and comes without. */
   withDueAttach(run: Run): Run {
+    // Reading a large room's members is slow, so they are asked only when the gateway has raised the event.
+    if (run.segments.find(({ bounds }) => bounds.length > 0)?.kind === "attach") {
+      this.#isForgotten = !this.actor.members.hasJoined(this.#connection.id);
+      return run;
+    }
     const { pending } = this;
-    return pending && run.first > 0 && run.segments[0]?.kind !== "attach" ? withAttachEvent(run, pending.at) : run;
+    return pending && run.first > 0 ? withAttachEvent(run, pending.at) : run;
   }
 
   view(kind: EventKind, attempt: Attempt): Actor {
@@ -74,6 +82,7 @@ export class ActorTie {
     const { id, session, effects } = this.#connection;
     const { actor, pending } = this;
     if (!pending) return;
+    this.#isForgotten = false;
     session.update({ attachment: { ...pending, epoch: actor.epoch } });
     if (actor.onJoined(id)) effects.append({ op: "attach", actor: actor.name });
   }

@@ -56,7 +56,7 @@ export class ConnectionTasks {
     for (const { name, input, trace } of requests) {
       const { last = 0, open = [] } = session.fields.tasks ?? {};
       const running = open.findLast((task) => task.name === name);
-      if (running) this.#changes.push([protocol, taskId(id, running.number)]);
+      if (running) this.#stop(running.number);
       if (!input) {
         effects.append({ op: "cancelTask", name });
         continue;
@@ -89,13 +89,15 @@ export class ConnectionTasks {
   stopNext(at: number): Segment | undefined {
     const task = this.#owner.session.fields.tasks?.open[0];
     if (!task) return undefined;
-    this.#changes.push([this.#header.protocol, taskId(this.#owner.id, task.number)]);
+    this.#stop(task.number);
     return eventSegment("taskEnd", at, JSON.stringify({ ...task, outcome: "cancelled" } satisfies TaskEnd));
   }
 
   /** Its `onTaskEnd` has run, or is parked. */
-  onEnded({ number }: TaskEnd): void {
+  onEnded({ number, outcome }: TaskEnd): void {
     const { session, effects } = this.#owner;
+    // The signal that cancelled it may have been lost.
+    if (outcome === "cancelled") this.#stop(number);
     effects.append({ op: "taskEndHandled", number });
     const { tasks } = session.fields;
     if (tasks) session.update({ tasks: { ...tasks, open: tasks.open.filter((task) => task.number !== number) } });
@@ -105,5 +107,9 @@ export class ConnectionTasks {
     for (const change of this.#changes) changes.push(change);
     this.#changes = [];
     this.bytes = 0;
+  }
+
+  #stop(number: number): void {
+    this.#changes.push([this.#header.protocol, taskId(this.#owner.id, number)]);
   }
 }

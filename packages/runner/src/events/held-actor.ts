@@ -8,6 +8,7 @@ export interface HeldActor {
   readonly name: string;
   /** An attachment of another epoch is one that the actor does not know. */
   readonly epoch: number;
+  readonly members: { hasJoined(connection: string): boolean };
   /** Throws if its state is of a newer version than this code. Otherwise it counts as used. */
   beginAttempt(): void;
   /** `listing` adds or leaves out the connection whose `onAttach` or `onClose` this is. */

@@ -134,6 +134,8 @@ export class Executor implements JobOwner {
         if (message.usage) this.ledger.update(message.usage);
         this.#open(message.job, message.data);
         break;
+      case "usage":
+        return this.ledger.update(message.usage);
       case "limit":
         this.ledger.mostUncommittedBytes = message.bytes;
         return;

@@ -10,6 +10,7 @@ import { emptyCounts, type Spawn } from "../thread-messages.ts";
 import { JobsAhead } from "./jobs-ahead.ts";
 import { RunnerStats } from "./stats.ts";
 import { CallbackThread } from "./thread.ts";
+import { WaitingCommits } from "./waiting-commits.ts";
 
 const RESPAWN_MS = 1000;
 /** A poll for quiet jobs alone does not wait in the broker, so it is repeated after this long. */
@@ -48,6 +49,7 @@ export class Runner implements Service {
   readonly #options: RunnerOptions;
   /** Besides the one in use, any that is starting or draining. */
   readonly #threads = new Set<CallbackThread>();
+  readonly #commits = new WaitingCommits();
   readonly #ahead = new JobsAhead();
   /** The hand-backs of jobs that no thread has had. */
   #handedBack: Promise<unknown> = Promise.resolve();
@@ -171,7 +173,7 @@ export class Runner implements Service {
 
   /** Loads the app again, on a new thread. If that fails it throws, and the old code goes on running. */
   async reload(): Promise<void> {
-    const thread = new CallbackThread(this.#options.spawn, this.stats, this.#options.log, (jobMs) => {
+    const thread = new CallbackThread(this.#options.spawn, this.#commits, this.stats, this.#options.log, (jobMs) => {
       if (jobMs !== undefined) this.#ahead.onJobTime(jobMs);
       this.#notify();
     });
@@ -264,7 +266,7 @@ export class Runner implements Service {
     const { stopping, log } = this.#options;
     while (!stopping.aborted) {
       try {
-        await (this.#thread?.isRunning ? this.#thread?.exited : this.reload());
+        await (this.#thread?.isRunning ? this.#thread?.gone : this.reload());
       } catch (error) {
         if (stopping.aborted) break;
         if (!this.#thread) throw error;

@@ -1,10 +1,10 @@
 import { type Job, sizeOfCommit, sizeOfJob, type Usage } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { notePassedBytes } from "@halfsync/host/v8";
-import { type ProgressField, randomId } from "@halfsync/wire";
+import { COMPLETION_QUEUE, type ProgressField, randomId } from "@halfsync/wire";
 import type { JobCommit, ToCallbacks } from "../thread-messages.ts";
 import type { RunnerStats } from "./stats.ts";
-import { WaitingCommits } from "./waiting-commits.ts";
+import type { WaitingCommits } from "./waiting-commits.ts";
 
 /** How long a job waits in the broker when its gateway is not taking commits. */
 const HELD_BACK_MS = 500;
@@ -19,7 +19,8 @@ const sourceOf = ({ gateway, data }: Job) => `${gateway} ${data.queue}`;
 /** The jobs that one callback thread has, and their writes to the broker. */
 export class ThreadJobs {
   readonly byId = new Map<number, Job>();
-  readonly commits = new WaitingCommits();
+  /** Those of the whole process, since they may outlast their thread. */
+  readonly commits: WaitingCommits;
   /** The size of their payloads, by queue. */
   readonly bytes: Record<string, number> = {};
   lastId = 0;
@@ -36,7 +37,14 @@ export class ThreadJobs {
   /** The job that has the thread on record as a suspect's. */
   #suspected: Job | undefined;
 
-  constructor(post: (message: ToCallbacks) => void, stats: RunnerStats, log: Log, onChange: () => void) {
+  constructor(
+    post: (message: ToCallbacks) => void,
+    commits: WaitingCommits,
+    stats: RunnerStats,
+    log: Log,
+    onChange: () => void,
+  ) {
+    this.commits = commits;
     this.#post = post;
     this.#stats = stats;
     this.#log = log;
@@ -63,6 +71,15 @@ export class ThreadJobs {
     job.onCredit = (credit) => this.#post({ type: "credit", job: id, credit });
     this.#post({ type: "job", job: id, data, usage: usage === this.#usage ? undefined : structuredClone(usage) });
     this.#usage = usage;
+  }
+
+  /** The thread adds its own writes to the usage that it was given. With a long job and no new ones, that would only grow. */
+  refreshUsage(): void {
+    // A completer's job keeps the usage that it was taken with.
+    const usage = this.byId.values().find(({ data }) => data.queue !== COMPLETION_QUEUE)?.usage;
+    if (!usage || usage === this.#usage) return;
+    this.#usage = usage;
+    this.#post({ type: "usage", usage: structuredClone(usage) });
   }
 
   commit(commit: JobCommit): void {

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { RunnerStats } from "./stats.ts";
 import { CallbackThread } from "./thread.ts";
+import { WaitingCommits } from "./waiting-commits.ts";
 
 test("the time that an app takes to load counts as neither blocked nor stuck", (t) => {
   t.mock.timers.enable({ apis: ["setInterval"] });
@@ -11,7 +12,7 @@ test("the time that an app takes to load counts as neither blocked nor stuck", (
     listener = given;
     return { post() {}, terminate };
   };
-  const thread = new CallbackThread(spawn, new RunnerStats(), console, () => {});
+  const thread = new CallbackThread(spawn, new WaitingCommits(), new RunnerStats(), console, () => {});
 
   t.mock.timers.tick(60_000);
   listener.onMessage({ type: "started", timeouts: { echo: 1000 }, otherQueues: [], completionTimeoutMs: 1000 });

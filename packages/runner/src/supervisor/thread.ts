@@ -9,6 +9,7 @@ import { Probe } from "../probe.ts";
 import type { FromCallbacks, Spawn, ThreadHandle } from "../thread-messages.ts";
 import type { RunnerStats } from "./stats.ts";
 import { ThreadJobs } from "./thread-jobs.ts";
+import type { WaitingCommits } from "./waiting-commits.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** How long past `timeoutMs` a blocked callback gets to return by itself, before its thread is ended. */
@@ -34,6 +35,7 @@ export class CallbackThread {
   unexplainedDeath: UnexplainedDeath | undefined;
   readonly jobs: ThreadJobs;
   readonly #started = Promise.withResolvers<void>();
+  readonly #gone = Promise.withResolvers<void>();
   readonly #exited = Promise.withResolvers<void>();
   readonly #timeouts = new Map<string, number>();
   readonly #probe = new Probe();
@@ -53,11 +55,11 @@ export class CallbackThread {
   #isReportingDeath = false;
 
   /** When the thread has just caught up, `onChange` hears how long its jobs took on average. */
-  constructor(spawn: Spawn, stats: RunnerStats, log: Log, onChange: (jobMs?: number) => void) {
+  constructor(spawn: Spawn, commits: WaitingCommits, stats: RunnerStats, log: Log, onChange: (jobMs?: number) => void) {
     this.#stats = stats;
     this.#log = log;
     this.#onChange = onChange;
-    this.jobs = new ThreadJobs((message) => this.#handle.post(message), stats, log, onChange);
+    this.jobs = new ThreadJobs((message) => this.#handle.post(message), commits, stats, log, onChange);
     this.#handle = spawn(
       {
         probe: this.#probe.cells,
@@ -72,6 +74,11 @@ export class CallbackThread {
   /** Rejects if the app does not load, or `onStart` fails. */
   get started(): Promise<void> {
     return this.#started.promise;
+  }
+
+  /** Resolves once the thread is gone. Its commits may yet wait for a gateway for any length of time. */
+  get gone(): Promise<void> {
+    return this.#gone.promise;
   }
 
   /** Resolves once the thread is gone, and each of its jobs is committed or handed back. */
@@ -196,6 +203,7 @@ export class CallbackThread {
   }
 
   #inspect(): void {
+    this.jobs.refreshUsage();
     this.#changed();
     const { stuckMs } = this.#watchdog;
     if (stuckMs < GRACE_MS || stuckMs < this.#timeoutMs() + GRACE_MS) return;
@@ -228,6 +236,7 @@ export class CallbackThread {
     for (const id of this.jobs.byId.keys()) {
       this.jobs.handBack(id, !running || running.job === id ? [crashField(culprit)] : []);
     }
+    this.#gone.resolve();
     await this.jobs.written();
     this.#exited.resolve();
   }

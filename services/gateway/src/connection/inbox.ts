@@ -126,12 +126,16 @@ export class Inbox {
     this.count--;
   }
 
-  /** The next run: `most` events at most, in about `bytes`. A timer begins a run of its own, as it may yet be cleared. */
+  /**
+   * The next run: `most` events at most, in about `bytes`. A timer begins a run of its own, as it may yet be cleared. So does
+   * an attach, since an actor takes a connection in only at the start of a run.
+   */
   nextRun(most: number, mostBytes: number): { segments: Segment[]; events: number; bytes: number } {
     let [events, bytes, end] = [0, 0, this.#head];
     for (; end < this.#segments.length; end++) {
       const segment = this.#segments[end] as Segment;
-      if (events > 0 && (events >= most || bytes + segment.bytes.length > mostBytes || segment.kind === "timer")) break;
+      const beginsRun = segment.kind === "timer" || segment.kind === "attach";
+      if (events > 0 && (events >= most || bytes + segment.bytes.length > mostBytes || beginsRun)) break;
       events += segment.bounds.length / 2;
       bytes += segment.bytes.length;
     }

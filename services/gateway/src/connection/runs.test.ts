@@ -22,9 +22,9 @@ test("a run that the broker lost is sent again, and a late commit of the lost co
   const link = await rig.open();
   link.feed("a\n");
   const [{ batch }] = await rig.runsOf(link);
-  rig.gateway.onAudit(batch, new Set([batch]), []);
+  rig.gateway.onAudit({ last: batch, batches: [batch], lostTasks: [], receipts: [] });
   assert.equal((await rig.runsOf(link)).length, 1);
-  rig.gateway.onAudit(batch, new Set(), []);
+  rig.gateway.onAudit({ last: batch, batches: [], lostTasks: [], receipts: [] });
   assert.deepEqual(await rig.commit(link, [write("lost")]), ["a\n"]);
   assert.deepEqual(await rig.commit(link, [write("again")]), ["a\n"]);
   assert.deepEqual([link.text, await rig.runsOf(link)], ["again", []]);

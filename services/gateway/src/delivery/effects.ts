@@ -91,6 +91,7 @@ export class EffectApplier {
 
   #applyAddressed(effect: AddressedEffect, sender: Connection | undefined): void {
     const { membership, resumes, receipts, tasks, fanOut } = this.#parts;
+    if ((effect.op === "send" || effect.op === "say") && effect.receipt) receipts.expect(effect.receipt);
     switch (effect.op) {
       case "list":
       case "say":

@@ -2,6 +2,7 @@ import type { BrokerClient } from "@halfsync/client";
 import { toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { type Address, compareLogins, type Login } from "@halfsync/wire";
+import type { Connection } from "../connection/connection.ts";
 import type { Membership } from "./membership.ts";
 
 /** Settles exclusive logins by when they were read, since a login that was retried can commit after a newer one. */
@@ -25,6 +26,21 @@ export class Logins {
       else hasLost ||= isExclusive;
     }
     if (hasLost) void this.#replace({ protocol: to.protocol, connections: [login.connection] });
+  }
+
+  /** Repeats the evictions of those that logged in exclusively, which other gateways may have missed. Says whether that worked. */
+  async evictAgain(connections: Connection[]): Promise<boolean> {
+    const effects = connections.flatMap((connection) => {
+      const { user, boundAt: at = 0, isExclusive } = this.#membership.of(connection) ?? {};
+      if (user === undefined || !isExclusive) return [];
+      const to = { protocol: connection.served.name, users: [user], except: [connection.id] };
+      return { op: "kick", to, reason: "replaced", login: { at, connection: connection.id } } as const;
+    });
+    if (effects.length === 0) return true;
+    return this.#client.control.post({ effects, receipts: [] }).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** The loser may be on any gateway. */

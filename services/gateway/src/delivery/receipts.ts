@@ -7,13 +7,29 @@ const REPORTS_PER_CALL = 1000;
 /** Hands in this gateway's reports on keyed messages. */
 export class Receipts {
   readonly #reports: CallQueue<[receipt: string, report: string]>;
+  /** Those that it has yet to report on, as when a socket has not taken the message. */
+  readonly #pending = new Set<string>();
 
   constructor(port: GatewayPort) {
     this.#reports = new CallQueue((reports) => port.report(reports), REPORTS_PER_CALL);
   }
 
   report(receipt: string, report: object): void {
+    this.#pending.delete(receipt);
     this.#reports.add([receipt, JSON.stringify(report)]);
+  }
+
+  /** The report may come later. */
+  expect(receipt: string): void {
+    this.#pending.add(receipt);
+  }
+
+  /**
+   * The broker waits for reports on these. If one was made and lost, an empty one takes its place, as for a gateway that has
+   * died. If it is only on its way, it comes first, and the broker ignores the second.
+   */
+  settleForgotten(receipts: string[]): void {
+    for (const receipt of receipts) if (!this.#pending.has(receipt)) this.#reports.add([receipt, ""]);
   }
 
   /** Resolves once the broker has every report so far. */

@@ -1,7 +1,7 @@
 import type { TaskOutcome } from "@halfsync/app";
 import type { GatewayPort, TaskSignal } from "@halfsync/broker";
 import { CallQueue } from "@halfsync/host/one-at-a-time";
-import { FIRST_CREDIT_BYTES, type OwnEffect, type TaskEnd, taskId } from "@halfsync/wire";
+import { FIRST_CREDIT_BYTES, type OwnEffect, parseTaskId, type TaskEnd, taskId } from "@halfsync/wire";
 import type { Connection } from "../connection/connection.ts";
 import { type PendingEnd, TaskEnds } from "./task-ends.ts";
 
@@ -22,6 +22,7 @@ interface RunningTask {
  * as TCP's receive window does. Being the one that writes, it also decides how each task has ended.
  */
 export class Tasks {
+  readonly #connections: ReadonlyMap<number, Connection>;
   readonly #budgetBytes: number;
   readonly #byConnection = new Map<Connection, Map<string, RunningTask>>();
   /** The connections whose tasks may need credit. */
@@ -31,14 +32,22 @@ export class Tasks {
   #count = 0;
 
   /** The windows of all tasks together stay within the budget, unless they are down to the smallest. */
-  constructor(port: GatewayPort, budgetBytes: number) {
+  constructor(port: GatewayPort, connections: ReadonlyMap<number, Connection>, budgetBytes: number) {
     // Credit is given at the end of a turn, and must not wait for the end of the next.
     this.#signals = new CallQueue(
       (signals) => port.signalTasks(signals),
       SIGNALS_PER_CALL,
       () => {},
     );
+    this.#connections = connections;
     this.#budgetBytes = budgetBytes;
+  }
+
+  /** Each task that runs, with the credit that it has been given. */
+  get running(): Required<TaskSignal>[] {
+    return [...this.#byConnection].flatMap(([{ served, id }, running]) =>
+      Array.from(running.values(), ({ number, credit }) => ({ protocol: served.name, id: taskId(id, number), credit })),
+    );
   }
 
   start(connection: Connection, name: string, number: number): void {
@@ -105,10 +114,15 @@ export class Tasks {
     return this.#byConnection.has(connection);
   }
 
-  /** The broker has come back empty. */
-  failAll(): void {
-    for (const [connection, running] of this.#byConnection)
-      for (const name of running.keys()) this.end(connection, name, "failed");
+  /** The broker has no job for the task with this id. */
+  fail(id: string): void {
+    const task = this.#find(id);
+    if (task) this.end(task.connection, task.name, "failed");
+  }
+
+  /** The broker has a job for the task with this id. */
+  stopIfUnknown(protocol: string, id: string): void {
+    if (!this.#find(id)) this.#signals.add({ protocol, id });
   }
 
   /** True if `flush` should be called. */
@@ -129,6 +143,14 @@ export class Tasks {
       }
     }
     this.#due = new Set();
+  }
+
+  #find(id: string): { connection: Connection; name: string } | undefined {
+    const { connection: own, number } = parseTaskId(id);
+    const connection = this.#connections.get(own);
+    const [name] =
+      (connection && this.#byConnection.get(connection))?.entries().find(([, task]) => task.number === number) ?? [];
+    return connection && name !== undefined ? { connection, name } : undefined;
   }
 
   get #window(): number {

@@ -109,6 +109,10 @@ export class Batcher {
     return this.#waiting > 0;
   }
 
+  get hasInFlight(): boolean {
+    return this.#inFlight.size > 0;
+  }
+
   get sendingFrames(): number {
     return this.#sendingFrames;
   }
@@ -136,11 +140,14 @@ export class Batcher {
   }
 
   /** Sends again the runs of each batch up to `last` that is not `kept`. Returns how many batches that was. */
-  requeueLost(last: number, kept: Set<number>): number {
+  requeueLost(last: number, kept: Set<number>, onLost: (connection: Connection) => void): number {
     const lost = [...this.#inFlight].filter(([number]) => number <= last && !kept.has(number));
     for (const [number, sent] of lost) {
       this.#forget(number, sent);
-      for (const connection of sent.connections) if (connection.run.batch === number) connection.onRunLost();
+      for (const connection of sent.connections.filter(({ run }) => run.batch === number)) {
+        connection.onRunLost();
+        onLost(connection);
+      }
     }
     return lost.length;
   }

@@ -4,7 +4,10 @@ local locks = require 'lock/locks'
 
 local lock, owner = locks.keyOf(args.name), args.owner .. ':'
 local holder = call('GET', lock)
-if holder and string.sub(holder, 1, #owner) ~= owner then return false end
+if holder and string.sub(holder, 1, #owner) ~= owner then
+  require('recovery/cap-expiry')(lock, args.leaseMs)
+  return false
+end
 
 local token = owner .. digits(call('INCR', lock .. ':fence'))
 call('SET', lock, token, 'PX', args.leaseMs)

@@ -9,10 +9,13 @@ local RETRIES_SEEN = '8'
 
 local token, lines, lock = args.token, args.lines, args.lock
 local queues, hasLeftWork = {}, false
+
+local function isPaused(q) return call('HEXISTS', q .. 'meta', 'paused') == 1 end
+
 for at = 1, #args.queues do
   local queue = args.queues[at]
   local q = queueKey(queue)
-  if call('EXISTS', q .. 'wait', q .. 'prioritized', q .. 'delayed') > 0 then queues[#queues + 1] = queue end
+  if call('EXISTS', q .. 'wait', q .. 'prioritized', q .. 'delayed') > 0 and not isPaused(q) then queues[#queues + 1] = queue end
 end
 
 -- Makes the next job of a line active. Returns its id and how long it was delayed, or nothing.
@@ -61,22 +64,30 @@ local queue, id, delayedMs, isRetry
 if not lock or require('lock/locks').isHeld(lock.name, lock.token) then queue, id, delayedMs, isRetry = find() end
 local hasMore = false
 for _, each in ipairs(queues) do hasMore = resetMarker(queueKey(each)) or hasMore end
-for at = 1, #args.watched do hasLeftWork = resetMarker(queueKey(args.watched[at])) or hasLeftWork end
+for at = 1, #args.watched do
+  local q = queueKey(args.watched[at])
+  hasLeftWork = (not isPaused(q) and resetMarker(q)) or hasLeftWork
+end
 if not id then return hasLeftWork and 1 or 0 end
 
-if lock and lock.isReleased then require('lock/locks').release(lock.name) end
-
 local q, ending = queueKey(queue), 0
-local gateway = isRetry and string.match(id, '^(.+)%-')
-if gateway and not call('ZSCORE', liveGateways, gateway) then ending = 2 - call('EXISTS', gatewayKey(gateway, 'leftovers')) end
-local job = { string.format('%s %s %d %d %d %d', queue, id, jobs.lease(q, id, token), hasMore and 1 or 0, delayedMs, ending) }
-
-local fields = call('HGETALL', q .. id)
+local job, fields, hasPayload = { '' }, call('HGETALL', q .. id), false
 for at = 1, #fields, 2 do
   local name, value = fields[at], fields[at + 1]
   local isOfNoUse = name == 'data' or name == 'timestamp' or name == 'size' or name == 'ats' or (name == 'priority' and value == '0')
   if not isOfNoUse then job[#job + 1], job[#job + 2] = name, value end
+  if name == 'payload' then hasPayload = true end
 end
+if not hasPayload and call('EXISTS', q .. id .. ':payload') == 0 then
+  require('queue/bullmq').fail(q, id, 'halfsync runs only the jobs that it has added itself. Use connect(app) to send or post.')
+  return 0
+end
+
+if lock and lock.isReleased then require('lock/locks').release(lock.name) end
+
+local gateway = isRetry and string.match(id, '^(.+)%-')
+if gateway and not call('ZSCORE', liveGateways, gateway) then ending = 2 - call('EXISTS', gatewayKey(gateway, 'leftovers')) end
+job[1] = string.format('%s %s %d %d %d %d', queue, id, jobs.lease(q, id, token), hasMore and 1 or 0, delayedMs, ending)
 
 if string.sub(queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE then
   local load = require 'actors/load'

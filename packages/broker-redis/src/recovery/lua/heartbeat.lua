@@ -1,12 +1,13 @@
--- Registers a gateway, or renews its lease.
--- Returns the epoch, and 'live' or 'reaped'. A new epoch means that Redis came back empty.
-local extendLeasesAfterOutage = require 'recovery/outage'
+-- Registers a gateway, or renews its lease. One that Redis has forgotten registers again, and one that has ended cannot.
+-- Returns 'renewed', 'registered' or 'ended'.
+local discountOutage = require 'recovery/outage'
+local ended = require 'recovery/ended-gateways'
 
 local gateway, leaseMs = args.gateway, args.leaseMs
-local epoch = call('SET', prefix .. 'epoch', args.freshEpoch, 'NX', 'GET') or args.freshEpoch
-extendLeasesAfterOutage(leaseMs)
+discountOutage(leaseMs)
 
-if epoch == args.knownEpoch and not call('ZSCORE', liveGateways, gateway) then return { epoch, 'reaped' } end
+if not call('ZSCORE', liveGateways, gateway) and ended.has(gateway) then return 'ended' end
+if call('ZADD', liveGateways, now() + leaseMs, gateway) == 0 then return 'renewed' end
 -- Workers of the previous release record a bind only for a gateway that has this mark.
-if call('ZADD', liveGateways, now() + leaseMs, gateway) == 1 then call('HSET', gatewayKey(gateway, 'window'), 'listsUsers', '1') end
-return { epoch, 'live' }
+call('HSET', gatewayKey(gateway, 'window'), 'listsUsers', '1')
+return 'registered'

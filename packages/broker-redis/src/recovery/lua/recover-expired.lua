@@ -1,22 +1,22 @@
--- Requeues jobs whose leases have run out, expires groups' histories, and ends the leases of silent gateways.
--- Returns the lost gateways that the caller should now reap.
+-- Requeues jobs whose leases have run out, expires groups' histories, ends the leases of silent gateways, and sweeps.
+-- Returns what `PassReply` in recovery-loop.ts lists.
 local bullmq = require 'queue/bullmq'
-local extendLeasesAfterOutage = require 'recovery/outage'
+local discountOutage = require 'recovery/outage'
 local openHistory = require 'history/history'
 local usage = require 'usage/counts'
 
 local intervalMs, time = args.intervalMs, now()
-extendLeasesAfterOutage(args.gatewayLeaseMs)
+discountOutage(args.gatewayLeaseMs)
+if args.actorOps then require('actors/storage').apply(args.actorOps, false) end
 
+local isHurried, members = false, {}
 for _, queue in ipairs(args.queues) do
   local q = queueKey(queue)
-  if call('EXISTS', q .. 'active', q .. 'delayed', q .. 'wait', q .. 'prioritized') == 0 then
-    -- Whatever made the count drift, an empty queue holds nothing.
-    call('HDEL', usage.key, usage.queueField(queue))
-  else
-    if args.mayRequeue then bullmq.requeueStalled(q, intervalMs) end
+  if call('EXISTS', q .. 'active', q .. 'delayed', q .. 'wait', q .. 'prioritized') > 0 then
+    if args.mayEndLeases then bullmq.requeueStalled(q, intervalMs) end
     bullmq.correctDelays(q, time)
   end
+  if args.sweeps then isHurried = require('recovery/sweep')(queue, time, members) or isHurried end
 end
 
 for _, field in ipairs(call('HKEYS', usage.key)) do
@@ -34,6 +34,8 @@ end
 -- Reaping is safe to do twice; the claim only saves the work.
 local claimed = {}
 for _, gateway in ipairs(call('SMEMBERS', lostGateways)) do
-  if call('SET', gatewayKey(gateway, 'claim'), 1, 'NX', 'PX', intervalMs - 50) then claimed[#claimed + 1] = gateway end
+  local claim, claimMs = gatewayKey(gateway, 'claim'), intervalMs - 50
+  require('recovery/cap-expiry')(claim, claimMs)
+  if call('SET', claim, 1, 'NX', 'PX', claimMs) then claimed[#claimed + 1] = gateway end
 end
-return claimed
+return { claimed, isHurried and 1 or 0, members, members[1] and require('recovery/every-gateway')() or {} }

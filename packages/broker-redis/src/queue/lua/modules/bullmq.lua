@@ -45,7 +45,7 @@ end
 -- Queues again the jobs whose leases have expired. A stall does not show that the job was at fault, so the number of
 -- stalls at which BullMQ would fail it is out of reach.
 function bullmq.requeueStalled(q, intervalMs)
-  if call('PTTL', q .. 'stalled-check') > intervalMs then call('DEL', q .. 'stalled-check') end
+  require('recovery/cap-expiry')(q .. 'stalled-check', intervalMs)
   require('bullmq/moveStalledJobsToWait')(withoutEvents,
     { q .. 'stalled', q .. 'wait', q .. 'active', q .. 'stalled-check', q .. 'meta', q .. 'paused', q .. 'marker',
       q .. 'events', q .. 'repeat' },
@@ -59,6 +59,26 @@ function bullmq.remove(q, id)
   end
   call('SREM', q .. 'stalled', id)
   call('DEL', q .. id, q .. id .. ':lock')
+end
+
+-- The ids of a queue's unfinished jobs, or nil if it has more than so many.
+function bullmq.list(q, most)
+  local count = call('LLEN', q .. 'active') + call('LLEN', q .. 'wait') + call('ZCARD', q .. 'prioritized') + call('ZCARD', q .. 'delayed')
+  if count > most then return nil end
+  local ids = {}
+  for _, line in ipairs(count > 0 and { 'active', 'wait', 'prioritized', 'delayed' } or {}) do
+    local isList = line == 'active' or line == 'wait'
+    for _, id in ipairs(call(isList and 'LRANGE' or 'ZRANGE', q .. line, 0, -1)) do ids[#ids + 1] = id end
+  end
+  return ids
+end
+
+-- Fails an active job for good, so that a dashboard shows it with the reason.
+function bullmq.fail(q, id, reason)
+  local time = digits(now())
+  call('LREM', q .. 'active', 1, id)
+  call('ZADD', q .. 'failed', time, id)
+  call('HSET', q .. id, 'failedReason', reason, 'finishedOn', time)
 end
 
 return bullmq

@@ -1,8 +1,10 @@
--- After an outage every lease looks expired, so whoever is first back gives each gateway a whole new one. The same
--- follows a step of Redis's clock: a step forward expires the key, and a step back leaves it a time from the future.
+-- A gateway's lease runs only while Redis is serving someone. Whoever is first back after an outage moves every lease on by
+-- its length, so a dead gateway's still ends between outages that keep coming. A step of Redis's clock is treated alike.
 return function(leaseMs)
   local time = now()
-  local last = call('SET', liveGateways .. ':watch', time, 'PX', OUTAGE_MS, 'GET')
-  if last and tonumber(last) < time + OUTAGE_MS then return end
-  for _, gateway in ipairs(call('ZRANGE', liveGateways, 0, -1)) do call('ZADD', liveGateways, time + leaseMs, gateway) end
+  local last = call('SET', liveGateways .. ':watch', digits(time), 'GET')
+  local gapMs = last and time - last or math.huge
+  if gapMs >= 0 and gapMs < OUTAGE_MS then return end
+  local leases = call('ZRANGE', liveGateways, 0, -1, 'WITHSCORES')
+  for at = 1, #leases, 2 do call('ZADD', liveGateways, math.min(leases[at + 1] + gapMs, time + leaseMs), leases[at]) end
 end

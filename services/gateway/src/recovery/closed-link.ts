@@ -1,6 +1,6 @@
 import type { Transport } from "@halfsync/app";
 import { TRANSPORTS } from "@halfsync/wire";
-import type { Link } from "./link.ts";
+import type { Link } from "../connection/link.ts";
 
 /** The link of a connection whose socket has long gone, and which is only owed its close. */
 export function closedLink(transport: Transport): Link {
