@@ -18,14 +18,16 @@ export function forEachBroker(declare) {
   for (const kind of ["memory", "redis"]) describe(`the ${kind} broker`, () => declare(kind));
 }
 
-/** A broker with nothing in it, which ends with the test. The test plays its gateways, workers and clients. */
-export function openBroker(t, kind) {
-  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, randomId(), SILENT_LOG);
+/** An empty broker, or one with another's prefix. It ends with the test, which plays its gateways, workers and clients. */
+export function openBroker(t, kind, prefix = randomId()) {
+  const broker = kind === "memory" ? new MemoryBroker() : new RedisBroker(redis.url, prefix, SILENT_LOG);
   t.after(() => broker.close());
   const poller = broker.poller();
   return {
     broker,
     poller,
+    prefix,
+    key: (name) => `{${prefix}}:${name}`,
     take: (queue = inputQueue("p")) => until("a job", async () => (await poller.take([queue]))[0]),
     /** A queue's jobs, by their state. The status lists the queues that some process has announced. */
     async jobsIn(queue) {

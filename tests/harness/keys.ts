@@ -5,11 +5,11 @@ import { withRedis } from "./redis.ts";
 type Stored = { redis?: { url: string }; env: Record<string, string | undefined> };
 
 /**
- * What a deployment keeps however little it does: its watch, the gateways that ended last, its use of each share, its running
- * processes, its locks, and each queue's bookkeeping. A gateway of the previous release also leaves an epoch.
+ * What a deployment keeps however little it does: when it last served, the gateways that ended last, its use of each share, its running
+ * processes, its locks, and each queue's bookkeeping. A gateway of the previous release leaves an epoch and a watch.
  */
 const IDLE =
-  /^(epoch|gateways:(watch|ended)|sweep:.*|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
+  /^(epoch|gateways:(watch|served|ended)|sweep:.*|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
 
 /** The full name of one of the deployment's keys. */
 export const keyOf = ({ env }: Stored, name: string): string => `{${env.HALFSYNC_PREFIX}}:${name}`;

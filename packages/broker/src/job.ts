@@ -22,7 +22,7 @@ export interface JobData {
   progress: ProgressField[];
   /** By connection, the base of each session that is a patch. One that the broker has lost is missing. */
   bases?: Map<number, Uint8Array> | undefined;
-  /** How often its lease has expired. That may have been a death, or only an outage. */
+  /** How often its thread has died or its lease has expired. The latter may have been a death, or only an outage. */
   stalls: number;
   /** For each thread that died while it ran one of the job's events, that event. */
   suspects: string[];

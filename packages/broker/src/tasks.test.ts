@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { taskId, taskQueue } from "@halfsync/wire";
+import { crashField, taskId, taskQueue } from "@halfsync/wire";
 import { commitOf, forEachBroker, openBroker } from "../../../tests/harness/broker-rig.ts";
 import { until } from "../../../tests/harness/until.ts";
 
@@ -51,6 +51,22 @@ forEachBroker((kind) => {
     await send(successor, "b", { isLast: true });
     await until("the output", () => output().length === 2);
     assert.deepEqual([output(), await count()], [["a", "b"], 0]);
+  });
+
+  test("a task's usage follows the broker's for as long as it runs", async (t) => {
+    const { start, take, send } = await open(t, kind);
+    await start(1);
+    const task = await take();
+    const homes = [{ gateway: task.gateway, entries: [], records: [], stateBytes: 100 }];
+    await send(task, "", { homes, growth: [{ share: "state", bytes: 100 }] });
+    await until("the usage", () => task.usage.held.state.p === 100);
+  });
+
+  test("each death of a task's thread counts as a stall, and a plain hand-back does not", async (t) => {
+    const { start, take } = await open(t, kind);
+    await start(1);
+    for (const fields of [[crashField(undefined)], [], [crashField(undefined)]]) await (await take()).handBack(fields);
+    assert.equal((await take()).data.stalls, 2);
   });
 
   test("a commit that is fenced starts no task", async (t) => {

@@ -79,12 +79,14 @@ export class RecoveryLoop {
         sweeps: now >= this.#sweepAt,
         actorOps: this.#actorOps,
       };
+      // A sweep that fails must not make every pass fail.
+      if (args.sweeps) this.#sweepAt = now + SWEEP_MS;
       const [[lost, isHurried, members, gateways]] = await Promise.all([
         this.#control.script<PassReply>("recovery/recover-expired", args),
         this.readUsage(),
       ]);
       for (const gateway of lost) void this.#reaper.reap(String(gateway));
-      if (args.sweeps && !isHurried) this.#sweepAt = now + SWEEP_MS;
+      if (isHurried) this.#sweepAt = now;
       this.#actorOps = opsToRemoveOrphans(members, new Set(gateways.map(String)));
     });
   }

@@ -170,10 +170,10 @@ export class MemoryBroker implements Broker {
     const progress = new Map(data.progress);
     const suspects = new Map(data.suspects.map((event, index) => [String(index), event]));
     // The delay counts from the checkpoints that the job came with.
-    let { delayedMs } = data;
+    let { delayedMs, stalls } = data;
     const rest = (payload = data.payload): Queued => ({
       at,
-      data: { ...data, payload, progress: [...progress], suspects: [...suspects.values()], delayedMs },
+      data: { ...data, payload, progress: [...progress], suspects: [...suspects.values()], delayedMs, stalls },
     });
     const usage = () => this.#usage;
     active.add(queued);
@@ -207,6 +207,7 @@ export class MemoryBroker implements Broker {
       handBack: async (fields = [], delayMs = 0) => {
         if (!active.delete(queued)) return;
         for (const [name, value] of fields) progress.set(name, value);
+        if (fields.some(([name]) => name === "crash")) stalls++;
         if (delayMs > 0) this.#queues.delay(rest(), delayMs);
         else this.#queues.putBack(rest());
       },

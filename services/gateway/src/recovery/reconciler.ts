@@ -72,9 +72,9 @@ export class Reconciler {
   flush(): void {
     if (this.#due.size === 0 || this.#isRestating) return;
     const [stated, records]: [Connection[], ConnectionBlob[]] = [[], []];
-    let [seen, bytes] = [0, 0];
+    let bytes = 0;
     for (const connection of this.#due) {
-      if (++seen > STEP.connections || bytes >= STEP.bytes) break;
+      if (stated.length === STEP.connections || bytes >= STEP.bytes) break;
       this.#due.delete(connection);
       const record = this.#takeRecord(connection);
       if (!record) continue;
@@ -82,7 +82,8 @@ export class Reconciler {
       records.push([connection.number, record]);
       bytes += record.length;
     }
-    void this.#restate(stated, records);
+    if (stated.length > 0) void this.#restate(stated, records);
+    else this.#port.takeInventory();
   }
 
   #doubt(connection: Connection): void {

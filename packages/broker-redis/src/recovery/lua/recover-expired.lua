@@ -7,16 +7,13 @@ local usage = require 'usage/counts'
 
 local intervalMs, time = args.intervalMs, now()
 discountOutage(args.gatewayLeaseMs)
-if args.actorOps then require('actors/storage').apply(args.actorOps, false) end
 
-local isHurried, members = false, {}
 for _, queue in ipairs(args.queues) do
   local q = queueKey(queue)
   if call('EXISTS', q .. 'active', q .. 'delayed', q .. 'wait', q .. 'prioritized') > 0 then
     if args.mayEndLeases then bullmq.requeueStalled(q, intervalMs) end
     bullmq.correctDelays(q, time)
   end
-  if args.sweeps then isHurried = require('recovery/sweep')(queue, time, members) or isHurried end
 end
 
 for _, field in ipairs(call('HKEYS', usage.key)) do
@@ -37,5 +34,11 @@ for _, gateway in ipairs(call('SMEMBERS', lostGateways)) do
   local claim, claimMs = gatewayKey(gateway, 'claim'), intervalMs - 50
   require('recovery/cap-expiry')(claim, claimMs)
   if call('SET', claim, 1, 'NX', 'PX', claimMs) then claimed[#claimed + 1] = gateway end
+end
+
+if args.actorOps then require('actors/storage').apply(args.actorOps, false) end
+local isHurried, members = false, {}
+for _, queue in ipairs(args.sweeps and args.queues or {}) do
+  isHurried = require('recovery/sweep')(queue, time, members) or isHurried
 end
 return { claimed, isHurried and 1 or 0, members, members[1] and require('recovery/every-gateway')() or {} }
