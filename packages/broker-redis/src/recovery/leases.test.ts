@@ -34,7 +34,7 @@ describe("what waits in Redis looks again", { concurrency: true }, () => {
     const [seconds] = await call("TIME");
     const [lastSeen, leftMs] = [1000 * seconds - 4 * OUTAGE_MS, GATEWAY_LEASE_MS / 4];
     await call("ZADD", key("gateways"), lastSeen + leftMs, "dead", lastSeen + GATEWAY_LEASE_MS, "live");
-    await call("SET", key("gateways:watch"), lastSeen);
+    await call("SET", key("gateways:served"), lastSeen);
     await until("Redis", () => broker.isConnected);
     await until("the end of the lease", async () => {
       await poller.take([inputQueue("p")]);
