@@ -167,7 +167,7 @@ export class RedisGatewayPort implements GatewayPort {
     if (kind === "entry") return this.#listener.onEntry(value);
     const audit = this.repairs.parseAudit(value);
     this.#listener.onAudit(audit);
-    if (audit.inventory) this.#users.listAgain();
+    if (!audit.hasUsers) this.#users.listAgain();
   }
 
   #onReaped(): void {

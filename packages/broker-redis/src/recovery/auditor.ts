@@ -62,14 +62,14 @@ export class Auditor implements RepairPort {
     void this.look();
   }
 
-  /** Reads what `audit.lua` has written. */
-  parseAudit(answer: Buffer): Audit {
+  /** Reads what `audit.lua` has written. It also says whether the directory has all the gateway's users. */
+  parseAudit(answer: Buffer): Audit & { hasUsers: boolean } {
     const lines = String(answer).split("\n");
     const [head = [], batches = [], lostTasks = [], receipts = [], sessions, tasks = [], counts = []] = lines.map(
       (line) => (line === "" ? [] : line.split(" ")),
     );
-    const [serial = 0, last = 0] = head.map(Number);
-    const audit = { last, batches: batches.map(Number), lostTasks, receipts };
+    const [serial = 0, last = 0, listed] = head.map(Number);
+    const audit = { last, batches: batches.map(Number), lostTasks, receipts, hasUsers: listed === 1 };
     if (!sessions) return audit;
     const isAfterLoss = this.#isBehind;
     this.#isBehind = false;

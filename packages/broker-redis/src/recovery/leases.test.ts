@@ -10,7 +10,9 @@ import { until } from "../../../../tests/harness/until.ts";
 const HOUR_MS = 3_600_000;
 const call = (...command) => withRedis(redis.url, (client) => client.call(...command));
 
-describe("what waits in Redis looks again", { concurrency: true }, () => {
+const skip = process.env.TEST_REDIS === "cluster" && "it changes keys through a client that follows no redirection";
+
+describe("what waits in Redis looks again", { concurrency: true, skip }, () => {
   // Redis keeps an expiry as a time, so a step back of its clock adds as much to each.
   test("a dead worker's job is taken over, though Redis's clock has stepped back", async (t) => {
     const dying = openBroker(t, "redis");

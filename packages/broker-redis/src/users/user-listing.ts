@@ -31,7 +31,7 @@ export class UserListing {
     this.#doubtful.add(user);
   }
 
-  /** An inventory has come, behind every bind that the directory may lack. */
+  /** An audit has found the gateway unlisted. It came behind every bind that the directory may lack. */
   listAgain(): void {
     this.#restarts++;
     this.#phase = "listing";

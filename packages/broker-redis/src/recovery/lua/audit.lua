@@ -1,6 +1,7 @@
 -- Tells a live gateway what Redis holds for it, and gives its tasks any credit that they lack. The answer goes through the
 -- gateway's stream, behind every commit so far, so what is neither listed nor seen finished by then has been lost.
 -- The answer is lines of words, as `parseAudit` in auditor.ts reads them.
+local directory = require 'users/directory'
 local keptBatches = require 'recovery/kept-batches'
 
 local gateway = args.gateway
@@ -29,11 +30,13 @@ local function storedTasks()
   return words
 end
 
-local lines = { { args.serial, args.lastQueued }, keptBatches(gateway), lostTasks, call('HKEYS', key('owed')) }
+-- Binds may have been lost too, so the gateway gets every effect on a user until it has listed its users again.
+if args.takesInventory then call('SREM', directory.listed, gateway) end
+
+local head = { args.serial, args.lastQueued, call('SISMEMBER', directory.listed, gateway) }
+local lines = { head, keptBatches(gateway), lostTasks, call('HKEYS', key('owed')) }
 if args.takesInventory then
   lines[5], lines[6], lines[7] = call('HKEYS', key('sessions')), storedTasks(), call('HGETALL', key('usage'))
-  -- Binds may have been lost too, so the gateway gets every effect on a user until it has listed its users again.
-  call('SREM', require('users/directory').listed, gateway)
 end
 for at, words in ipairs(lines) do lines[at] = table.concat(words, ' ') end
 local answer = table.concat(lines, '\n')
