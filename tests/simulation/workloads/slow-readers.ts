@@ -40,7 +40,13 @@ export class SlowReaders extends Workload {
       },
     });
     client.send("start", pieces);
-    await this.expectMessages(client, "piece", random.between(1, 5));
+    const first = random.between(1, 5);
+    // A task that Redis has lost ends early. In any other seed, that is a breach below.
+    await this.expect(
+      "progress",
+      () => `${client.id ?? "a new connection"} has had ${client.got("piece").length} of its first ${first} pieces`,
+      () => client.hasEnded || client.got("ended").length > 0 || client.got("piece").length >= first,
+    );
     client.socket.pause();
     await sleep(random.between(500, 8000));
     client.socket.resume();
