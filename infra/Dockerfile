@@ -25,4 +25,4 @@ ENV NODE_ENV=production HALFSYNC_HOST=0.0.0.0 HALFSYNC_HTTP_PORT=9464
 USER node
 HEALTHCHECK --interval=5s --start-period=30s \
   CMD ["node", "-e", "http.get(`http://127.0.0.1:${process.env.HALFSYNC_HTTP_PORT}/readyz`, (r) => process.exit(r.statusCode === 200 ? 0 : 1))"]
-CMD ["halfsync", "start", "demo"]
+CMD ["halfsync", "start", "demo", "--in-memory"]

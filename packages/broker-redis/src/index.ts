@@ -8,6 +8,7 @@ import { type RetryUntilDeadline, retryingUntilDeadline } from "./connection/dea
 import { connector } from "./connection/open.ts";
 import { RedisPreflight } from "./connection/preflight.ts";
 import { SilenceWatch } from "./connection/silence.ts";
+import { parseRedisUrl } from "./connection/url.ts";
 import { RedisClientPort } from "./delivery/client-port.ts";
 import { CommitThrottle } from "./delivery/commit-throttle.ts";
 import { RedisGatewayPort } from "./delivery/gateway-port.ts";
@@ -19,6 +20,8 @@ import { RedisPoller } from "./queue/poller.ts";
 import { RoundTrip } from "./queue/round-trip.ts";
 import { Reaper } from "./recovery/reaper.ts";
 import { RecoveryLoop } from "./recovery/recovery-loop.ts";
+import { readDurability } from "./replication/durability.ts";
+import { isReplaced } from "./replication/primary.ts";
 import { Membership, readMembers, readStatus } from "./status/status.ts";
 import { RunningTasks } from "./tasks/running-tasks.ts";
 
@@ -28,7 +31,8 @@ export class RedisBroker implements Broker {
   readonly actors: RedisActorStore;
   readonly retryUntilDeadline: RetryUntilDeadline;
   readonly #connections = new Set<RedisConnection>();
-  readonly #connect: () => RedisConnection;
+  readonly #connect: (after?: Promise<void>) => RedisConnection;
+  readonly #isDurabilityWaived: boolean;
   /** For small commands that must not wait behind an upload: leases, recovery and the status. */
   readonly #control: RedisConnection;
   /** For everything else that does not block. */
@@ -40,10 +44,18 @@ export class RedisBroker implements Broker {
   readonly #recovery: RecoveryLoop;
   readonly #membership: Membership;
 
-  constructor(url: string, prefix: string, log: Log) {
+  /** With `mustBeDurable`, it refuses to create a deployment on a Redis that has neither an append-only file nor a replica. */
+  constructor(url: string, prefix: string, log: Log, { mustBeDurable = false } = {}) {
     const open = connector(url, prefix);
-    this.#connect = () => {
-      const connection = new RedisConnection(open(), prefix, log);
+    const followPrimary = async (history: string) => {
+      if (!(await isReplaced(history, open))) return false;
+      for (const connection of this.#connections) connection.reset("another server is the primary");
+      return true;
+    };
+    this.#connect = (after) => {
+      const connection = new RedisConnection(open({ lazyConnect: after !== undefined }), prefix, log, followPrimary);
+      // A first attempt that fails is repeated like any other.
+      after?.then(() => (connection.isClosed ? undefined : connection.client.connect())).catch(() => {});
       this.#connections.add(connection);
       this.#silence.add(connection);
       return connection;
@@ -53,10 +65,14 @@ export class RedisBroker implements Broker {
     this.#control = control;
     this.#data = data;
     this.#log = log;
-    this.#preflight = new RedisPreflight(control, log);
+    this.#isDurabilityWaived = !parseRedisUrl(url).durable;
+    this.#preflight = new RedisPreflight(control, log, {
+      isWaived: this.#isDurabilityWaived,
+      isRequired: mustBeDurable,
+    });
     this.parked = new RedisParked(data);
     this.retryUntilDeadline = retryingUntilDeadline(data, this.#preflight);
-    this.actors = new RedisActorStore(data, this.retryUntilDeadline);
+    this.actors = new RedisActorStore(data, (action) => this.retryUntilDeadline(() => data.gate.hold(action)));
     this.#membership = new Membership(control);
     this.#recovery = new RecoveryLoop(control, leased, new Reaper(data, log));
     const onShareFull = () => control.retry(() => this.#recovery.readUsage());
@@ -83,7 +99,8 @@ export class RedisBroker implements Broker {
   }
 
   gateway(listener: GatewayListener): GatewayPort {
-    return new RedisGatewayPort(this.#connect, listener, this.#log);
+    // Its first heartbeat creates the deployment, which must not happen on a Redis that is then refused.
+    return new RedisGatewayPort(() => this.#connect(this.#preflight.passed), listener, this.#log);
   }
 
   client(id: string, listener: ClientListener): ClientPort {
@@ -103,7 +120,12 @@ export class RedisBroker implements Broker {
   }
 
   async status(): Promise<Status> {
-    return { ...(await readStatus(this.#control)), writeRefusal: this.#preflight.writeRefusal };
+    const [status, durability] = await Promise.all([
+      readStatus(this.#control),
+      // If Redis is away, the other read says so better.
+      readDurability(this.#control, this.#isDurabilityWaived).catch(() => undefined),
+    ]);
+    return { ...status, durability, writeRefusal: this.#preflight.writeRefusal };
   }
 
   members(): Promise<Member[]> {

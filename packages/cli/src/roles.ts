@@ -19,6 +19,8 @@ export type Role = "start" | "gateway" | "worker" | "completer" | "lf";
 
 interface RoleOptions {
   watch?: boolean | undefined;
+  /** Lets `start` run without Redis in production. */
+  inMemory?: boolean | undefined;
   /** The port to open the inspector on. */
   inspect?: number | undefined;
   protocols?: string[] | undefined;
@@ -34,11 +36,12 @@ interface Served {
 const DRAIN_SHARE = 0.8;
 
 /** Wires up the services of a role, and runs them until the process is told to stop. */
-export async function runRole(role: Role, app: string, { watch, inspect, protocols }: RoleOptions = {}): Promise<void> {
+export async function runRole(role: Role, app: string, options: RoleOptions = {}): Promise<void> {
+  const { watch, inspect, protocols, inMemory = false } = options;
   const served = { appPath: findApp(app), protocols };
   const host = new Host(role, readSettings(process.env));
   prepareDebugging(host.log, inspect);
-  const broker = openBroker(role, host);
+  const broker = openBroker(role, host, inMemory);
   const watcher = watch ? new Watcher(host) : undefined;
   const services = await Promise.race([WIRING[role](host, broker, served), broker.refusal]);
   const runner = services.find((service) => service instanceof Runner);
@@ -85,11 +88,26 @@ const WIRING: Record<Role, (host: Host, broker: Broker, served: Served) => Promi
   },
 };
 
-function openBroker(role: Role, { settings, log }: Host): Broker {
-  if (settings.REDIS_URL) return new RedisBroker(settings.REDIS_URL, settings.HALFSYNC_PREFIX, log);
+function openBroker(role: Role, { settings, log }: Host, inMemory: boolean): Broker {
+  if (settings.REDIS_URL && inMemory) {
+    throw new HalfsyncError(
+      "HS_BAD_SETTING",
+      "REDIS_URL is set, and --in-memory would not use it. Leave one of them out.",
+    );
+  }
+  if (settings.REDIS_URL) {
+    return new RedisBroker(settings.REDIS_URL, settings.HALFSYNC_PREFIX, log, { mustBeDurable: role !== "start" });
+  }
   if (role !== "start") {
     const advice = 'Set it, as in redis://127.0.0.1:6379, or use "halfsync start" to run in one process.';
     throw new HalfsyncError("HS_BAD_SETTING", `The ${role} role needs REDIS_URL. ${advice}`);
+  }
+  if (process.env.NODE_ENV === "production" && !inMemory) {
+    throw new HalfsyncError(
+      "HS_BAD_SETTING",
+      "NODE_ENV is production and REDIS_URL is not set, so all actors and queued frames would end with this process. " +
+        'Set REDIS_URL, as in redis://127.0.0.1:6379, or run "halfsync start --in-memory" if losing them is acceptable.',
+    );
   }
   log.info({}, "REDIS_URL is not set, so the queues are in memory, and end with this process");
   const broker = new MemoryBroker();

@@ -1,13 +1,17 @@
+import { Random } from "../../chaos/random.ts";
 import { Deployment } from "../../harness/deployment.ts";
 import { appFor } from "../app.ts";
 import { Route } from "../redis/route.ts";
 import { SimulatedRedis } from "../redis/server.ts";
 import { SimulatedProcess } from "./process.ts";
 
+/** Half of the seeds have a replica or two. */
+const replicasOf = ({ seed }) => new Random(seed, "replicas").pick([0, 0, 0, 1, 1, 2]);
+
 /** What the chaos run's `Cluster` runs on in a simulation. */
 export function simulatedMachines(real, plan, history) {
   return {
-    startRedis: () => new SimulatedRedis(real, plan.maxmemory),
+    startRedis: () => new SimulatedRedis(real, plan.maxmemory, replicasOf(plan)),
     deploy: (redis, env) => new SimulatedDeployment(redis, { ...env, ...plan.env }, plan, history),
     startProxy: (redis, isDistant) => new Route(redis, isDistant ? plan.distantPath : plan.redisPath),
   };

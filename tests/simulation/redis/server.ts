@@ -4,6 +4,7 @@ import { listen } from "../world/network.ts";
 import { Loop, running } from "../world/scheduler.ts";
 import { BLOCKING, BlockedClients } from "./blocking.ts";
 import { Database } from "./database.ts";
+import { Replicas } from "./replicas.ts";
 import { bulk, scan } from "./resp.ts";
 
 const COMMAND_MICROS = 30;
@@ -17,10 +18,11 @@ const sources = new Map();
 
 /**
  * A Redis as its clients see it. Each command runs in the real one, and only what would differ from run to run is
- * modelled: connections, blocking, the cache of scripts, and `INFO`. It can be used in place of a `RedisServer`.
+ * modelled: connections, blocking, the cache of scripts, replicas, and `INFO`. It can be used in place of a `RedisServer`.
  */
 export class SimulatedRedis {
   database;
+  replicas;
   maxmemory;
   directory;
   /** The names of all the scripts that have run, as SHA-1. */
@@ -38,7 +40,8 @@ export class SimulatedRedis {
   #blocked;
   #memory = { used: 0, peak: 0, measuredAt: -Infinity, bytesSince: 0 };
 
-  constructor(real, maxmemory) {
+  constructor(real, maxmemory, replicas) {
+    this.replicas = new Replicas(replicas);
     this.database = new Database(real);
     this.maxmemory = maxmemory;
     this.directory = real.directory;
@@ -50,17 +53,17 @@ export class SimulatedRedis {
   }
 
   /** It loses nothing, unless `meanwhile` does something to its data. */
-  async restart({ meanwhile = () => {} } = {}) {
+  async restart({ meanwhile = () => {}, downtimeMs = running.random.between(...DOWNTIME_MS) } = {}) {
     this.loop.end();
     meanwhile();
-    await sleep(running.random.between(...DOWNTIME_MS));
+    await sleep(downtimeMs);
     this.#start();
   }
 
   stop() {}
 
   accept(endpoint) {
-    const client = { endpoint, input: [], isBlocked: false };
+    const client = { endpoint, input: [], isBlocked: false, offset: 0 };
     endpoint.handler = {
       onData: (bytes) => {
         client.input.push(bytes);
@@ -73,6 +76,7 @@ export class SimulatedRedis {
 
   #start() {
     this.loop = new Loop("redis", COMMAND_MICROS);
+    this.replicas.beginHistory();
     this.#scripts = new Set();
     this.#blocked = new BlockedClients(this.database);
     this.#memory.measuredAt = -Infinity;
@@ -96,10 +100,14 @@ export class SimulatedRedis {
     const reply = (text) => client.endpoint.write(Buffer.from(text));
     const behind = (word) => bytes.subarray(word.byteOffset - bytes.byteOffset + word.length + 2);
     if (name === "INFO") return reply(bulk(this.#info()));
+    if (name === "WAIT") return this.#wait(client, Number(words[1]), Number(words[2]));
     if (name in BLOCKING) return this.#block(client, BLOCKING[name]([name, ...words.slice(1).map(String)]));
     if (!name.startsWith("EVAL")) {
       const encoded = Buffer.concat([Buffer.from(bulk(name)), behind(words[0])]);
-      return this.#answer(client, this.database.runCommand(words.length, encoded));
+      const outcome = this.database.runCommand(words.length, encoded);
+      // WAIT covers only up to its own connection's last write. No other command is counted as one, which errs on the safe side.
+      if (name === "PEXPIRE" && outcome.reply.includes(":1")) client.offset = ++this.replicas.offset;
+      return this.#answer(client, outcome);
     }
     const sha = name === "EVAL" ? hash("sha1", words[1]) : words[1].toString();
     if (!sources.has(sha) && name === "EVAL") sources.set(sha, words[1].toString());
@@ -112,20 +120,28 @@ export class SimulatedRedis {
   }
 
   #answer(client, { reply, woken }) {
+    this.replicas.offset++;
     client.endpoint.write(reply);
     this.#blocked.onAdded(woken);
     if (woken[0]) this.onWork?.();
   }
 
   #block(client, command) {
-    const { endpoint } = client;
-    const atOnce = this.#blocked.block(endpoint, command, (reply) => {
-      client.isBlocked = false;
-      endpoint.write(reply);
-      if (!endpoint.isClosed) this.loop.after(0, () => this.#serve(client));
-    });
-    if (atOnce) endpoint.write(atOnce);
+    const atOnce = this.#blocked.block(client.endpoint, command, (reply) => this.#unblock(client, reply));
+    if (atOnce) client.endpoint.write(atOnce);
     else client.isBlocked = true;
+  }
+
+  #wait(client, needed, ms) {
+    client.isBlocked = true;
+    const onReply = (count) => this.#unblock(client, Buffer.from(`:${count}\r\n`));
+    this.replicas.wait(this.loop, client.offset, needed, ms, onReply);
+  }
+
+  #unblock(client, reply) {
+    client.isBlocked = false;
+    client.endpoint.write(reply);
+    if (!client.endpoint.isClosed) this.loop.after(0, () => this.#serve(client));
   }
 
   #usedMemory() {
@@ -147,6 +163,7 @@ export class SimulatedRedis {
       used_memory_peak: this.#memory.peak,
       maxmemory: this.maxmemory,
       maxmemory_policy: "noeviction",
+      ...this.replicas.info,
     };
     return Object.entries(fields).reduce((text, [name, value]) => `${text}${name}:${value}\r\n`, "# Simulated\r\n");
   }

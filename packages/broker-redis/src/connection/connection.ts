@@ -3,6 +3,7 @@ import { toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import type { Redis } from "ioredis";
+import { type FollowPrimary, OutputGate } from "../replication/gate.ts";
 import { type Argument, BytesCommand } from "./command.ts";
 import { type Script, type ScriptCall, type ScriptName, SOURCES } from "./scripts.ts";
 
@@ -27,6 +28,10 @@ function newController(): AbortController {
 /** One connection to Redis, which reconnects by itself. A command fails at once while it is down. */
 export class RedisConnection {
   readonly client: Redis;
+  /** Whatever leaves the deployment on the strength of this connection's answers goes through it. */
+  readonly gate: OutputGate;
+  /** Counts the sockets that it has had. */
+  connects = 0;
   /** The size of the large commands that are not yet answered. */
   uploadingBytes = 0;
   /** Hears of each failure that `retry` meets. */
@@ -41,11 +46,13 @@ export class RedisConnection {
   /** Aborts when the connection is next ready, which ends the pauses between retries. */
   #nextConnect = newController();
 
-  constructor(client: Redis, prefix: string, log: Log) {
+  constructor(client: Redis, prefix: string, log: Log, followPrimary?: FollowPrimary) {
     this.client = client;
+    this.gate = new OutputGate(this, log, followPrimary);
     this.#prefix = `{${prefix}}:`;
     this.#log = log;
     client.on("ready", () => {
+      this.connects++;
       this.#connectedAt = performance.now();
       this.#sentScripts.clear();
       this.#nextConnect.abort();
@@ -150,6 +157,11 @@ export class RedisConnection {
   /** As `retry`, with a single try. */
   tryOnce<T>(action: () => Promise<T>): Promise<T | undefined> {
     return this.retry(action, ONCE);
+  }
+
+  /** Drops the socket, so that it looks for the primary again. */
+  reset(why: string): void {
+    if (this.isConnected) this.client.stream.destroy(new Error(why));
   }
 
   close(): void {

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { toError } from "@halfsync/errors";
 import { luaUrl } from "../lua-url.ts";
 import type { RedisConnection } from "./connection.ts";
+import { isDenial } from "./info.ts";
 import { SOURCES } from "./scripts.ts";
 
 const TRY_NEEDS = readFileSync(luaUrl("connection/try-needs"), "utf8");
@@ -13,11 +14,12 @@ const CALLED_IN_SCRIPTS = new Set(
   ),
 );
 
-/** What is sent outside scripts only, with arguments that Redis rejects just after it has checked the user's rights. */
+/** What is sent outside scripts only, with arguments that come to nothing once Redis has checked the user's rights. */
 const sentDirectly = (key: string) => ({
   EVALSHA: ["none", 1, key],
   BLPOP: [key, -1],
   BZPOPMIN: [key, -1],
+  XDEL: [key, "none"],
   XREAD: ["STREAMS", key, "none"],
 });
 
@@ -27,7 +29,7 @@ export async function missingNeeds(connection: RedisConnection): Promise<string[
   const direct = Object.entries(sentDirectly(connection.key("preflight"))).map(([command, args]) =>
     client.call(command, args).then(
       () => [],
-      (error) => (/^NOPERM|unknown command/i.test(toError(error).message) ? [command] : []),
+      (error) => (isDenial(toError(error)) ? [command] : []),
     ),
   );
   const inScripts = client.eval(TRY_NEEDS, 1, connection.key(), ...CALLED_IN_SCRIPTS) as Promise<string[]>;

@@ -20,10 +20,13 @@ const OPTIONS = {
 /** What a node of a cluster says when it no longer serves the slot, or cannot for now. */
 const WRONG_NODE = /^(MOVED|ASK|TRYAGAIN|CLUSTERDOWN|READONLY) /;
 
-/** Checks `REDIS_URL`, and returns the function that opens a connection to the deployment's Redis. */
-export function connector(url: string, prefix: string): () => Redis {
+/**
+ * Checks `REDIS_URL`, and returns the function that opens a connection to the deployment's Redis. With `lazyConnect`, the
+ * connection waits for a call of its `connect`.
+ */
+export function connector(url: string, prefix: string): (when?: { lazyConnect: boolean }) => Redis {
   const parsed = parseRedisUrl(url);
-  const { topology, endpoints, sentinel, tls, ...login } = parsed;
+  const { topology, endpoints, sentinel, tls, durable: _, ...login } = parsed;
   const optionsFor = ({ host, port }: Endpoint) => ({
     ...OPTIONS,
     ...login,
@@ -34,11 +37,12 @@ export function connector(url: string, prefix: string): () => Redis {
 
   switch (topology) {
     case "single":
-      return () => new Redis(optionsFor(endpoints[0]));
+      return (when) => new Redis({ ...optionsFor(endpoints[0]), ...when });
     case "sentinel":
-      return () =>
+      return (when) =>
         new Redis({
           ...OPTIONS,
+          ...when,
           ...login,
           ...sentinel,
           sentinels: [...endpoints],
@@ -60,7 +64,7 @@ export function connector(url: string, prefix: string): () => Redis {
         tlsFor: (host) => tlsOptions(parsed, host),
       });
       const reconnectOnError = (error: Error) => WRONG_NODE.test(error.message);
-      return () => new Redis({ ...optionsFor(endpoints[0]), Connector, reconnectOnError });
+      return (when) => new Redis({ ...optionsFor(endpoints[0]), ...when, Connector, reconnectOnError });
     }
   }
 }

@@ -2,7 +2,10 @@ import { HalfsyncError, toError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import { oneAtATime } from "@halfsync/host/one-at-a-time";
+import { durabilityFindings, losesEverything, NOT_DURABLE } from "@halfsync/status";
+import { readDurability } from "../replication/durability.ts";
 import type { RedisConnection } from "./connection.ts";
+import { infoField } from "./info.ts";
 import { missingNeeds } from "./needs.ts";
 import { type WriteRefusal, writeRefusalOf } from "./write-refusal.ts";
 
@@ -28,6 +31,14 @@ const MISTAKES: [RegExp, string][] = [
   ],
 ];
 
+/** What a Redis that would lose everything means to this process. */
+export interface DurabilityRule {
+  /** `REDIS_URL` has `durable=false`. */
+  isWaived: boolean;
+  /** The process refuses to create a deployment there. */
+  isRequired: boolean;
+}
+
 /** Logs each outage once, and checks after each connect that this Redis can be trusted with frames. */
 export class RedisPreflight {
   /** Why the connection last failed. */
@@ -40,8 +51,12 @@ export class RedisPreflight {
   readonly refusal = new Promise<never>((_, reject) => {
     this.refused.addEventListener("abort", () => reject(this.refused.reason));
   });
+  readonly #passed = Promise.withResolvers<void>();
+  /** Resolves when Redis first passes. */
+  readonly passed = this.#passed.promise;
   readonly #connection: RedisConnection;
   readonly #log: Log;
+  readonly #rule: DurabilityRule;
   #hasPassed = false;
   #isDown = false;
   readonly #recheck = oneAtATime(
@@ -50,7 +65,8 @@ export class RedisPreflight {
   );
   #lastRefusal = "";
 
-  constructor(connection: RedisConnection, log: Log) {
+  constructor(connection: RedisConnection, log: Log, rule: DurabilityRule) {
+    this.#rule = rule;
     this.#connection = connection;
     this.#log = log;
     this.refusal.catch(() => {});
@@ -83,7 +99,7 @@ export class RedisPreflight {
     // A script with a key tries the user's rights and the node's slot. Its error says more than INFO's, so it comes first.
     const [, info] = await Promise.all([client.eval("return 1", 1, this.#connection.key()), client.info()]);
     this.#isDown = false;
-    const field = (name: string) => info.match(new RegExp(`^${name}:(\\S+)`, "m"))?.[1];
+    const field = (name: string) => infoField(info, name);
     const [version = "", policy] = [field("redis_version"), field("maxmemory_policy")];
     if (Number.parseInt(version, 10) < OLDEST_VERSION) {
       return this.#refuse(`Redis ${version} is too old. Use Redis ${OLDEST_VERSION} or later, or Valkey.`);
@@ -99,11 +115,27 @@ export class RedisPreflight {
     }
     // A failover may yet promote it, or move its name to the primary, so this is no reason to end.
     if (field("role") !== "master") throw new Error("READONLY");
-    const missing = await missingNeeds(this.#connection);
+    const [missing, durability, epochs] = await Promise.all([
+      missingNeeds(this.#connection),
+      // These fail if a command is denied, which the first names.
+      readDurability(this.#connection, this.#rule.isWaived).catch(toError),
+      client.exists(this.#connection.key("epoch")).catch(toError),
+    ]);
     this.writeRefusal = undefined;
     if (missing.length > 0) return this.#refuse(`Redis lacks or denies ${missing.join(", ")}. ${SEE_NEEDS}`);
-    this.#log.info({ version, appendOnly: field("aof_enabled") === "1" }, "connected to Redis");
+    if (durability instanceof Error) throw durability;
+    if (epochs instanceof Error) throw epochs;
+    // The first gateway writes the epoch. A deployment that has one must be able to start while its replica is away.
+    if (this.#rule.isRequired && !this.#hasPassed && epochs === 0 && losesEverything(durability)) {
+      return this.#refuse(`${NOT_DURABLE.problem} ${NOT_DURABLE.advice}`);
+    }
+    const { hasAppendOnlyFile: appendOnly, replicas } = durability;
+    this.#log.info({ version, appendOnly, replicas: replicas.inStep }, "connected to Redis");
+    for (const { code, problem, advice } of durabilityFindings(durability)) {
+      this.#log.warn({ finding: code, error: `${problem} ${advice}` }, "Redis can lose what was answered");
+    }
     this.#hasPassed = true;
+    this.#passed.resolve();
     this.#lastRefusal = "";
   }
 

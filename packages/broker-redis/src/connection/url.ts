@@ -14,6 +14,8 @@ export interface RedisUrl {
   username: string;
   password: string;
   db: number;
+  /** False if the deployment may be lost with its Redis. */
+  durable: boolean;
   /** What the sentinels call the primary, and their own credentials. */
   sentinel: { name: string; sentinelUsername: string; sentinelPassword: string };
   tls: { ca?: Buffer; cert?: Buffer; key?: Buffer; servername?: string } | undefined;
@@ -39,7 +41,7 @@ function fault(what: string): HalfsyncError {
 function splitQuery(url: string): [rest: string, query: string] {
   for (const { index, 1: option } of url.matchAll(/\?(?:([\w.&-]+)=)?/g)) {
     const [rest, query] = [url.slice(0, index), url.slice(index + 1)];
-    const isKnown = [...TLS_OPTIONS, ...SENTINEL_OPTIONS].includes(option ?? "");
+    const isKnown = ["durable", ...TLS_OPTIONS, ...SENTINEL_OPTIONS].includes(option ?? "");
     if (isKnown || (option && ENDS_WITH_HOSTS.test(rest)) || !query.includes("@")) return [rest, query];
   }
   return [url, ""];
@@ -66,12 +68,15 @@ export function parseRedisUrl(url: string): RedisUrl {
   if (db === undefined) throw fault("must have a database's number after the host, or nothing");
 
   const options = new URLSearchParams(query.replaceAll("+", "%2B"));
-  const known = [...(secure ? TLS_OPTIONS : []), ...(name ? SENTINEL_OPTIONS : [])];
+  const known = ["durable", ...(secure ? TLS_OPTIONS : []), ...(name ? SENTINEL_OPTIONS : [])];
   if (options.keys().some((option) => !known.includes(option))) {
     throw fault(
-      "has an unknown option. rediss:// takes ca, cert, key and servername; +sentinel takes sentinelUsername and sentinelPassword. In a password, write ? as %3F",
+      "has an unknown option. Any form takes durable; rediss:// takes ca, cert, key and servername; +sentinel takes sentinelUsername and sentinelPassword. In a password, write ? as %3F",
     );
   }
+
+  const durable = options.get("durable") ?? "true";
+  if (durable !== "true" && durable !== "false") throw fault("must have durable=true or durable=false, or neither");
 
   const servername = options.get("servername");
   // With no colon it is all password, as it is to redis-cli.
@@ -82,6 +87,7 @@ export function parseRedisUrl(url: string): RedisUrl {
     username: percentDecode(credentials.slice(0, Math.max(colon, 0))),
     password: percentDecode(credentials.slice(colon + 1)),
     db: Number(db),
+    durable: durable === "true",
     sentinel: {
       name,
       sentinelUsername: options.get("sentinelUsername") ?? "",

@@ -62,7 +62,8 @@ export class RedisClientPort implements ClientPort {
       actorOps,
     };
     const isChecked = series === "messages" && remote.entry.length >= CHECKED_BYTES;
-    return this.#retry(async () => {
+    // The next post is sent only after this one has reached the replicas, so a failover can leave no gap in a series.
+    return this.#held(async () => {
       const memory = isChecked ? await memoryCheck(this.#connection, remote.entry.length) : undefined;
       return this.#connection.script<number[]>(`delivery/post-${series}`, { ...post, memory });
     });
@@ -78,16 +79,22 @@ export class RedisClientPort implements ClientPort {
 
   async release(tokens: string[]): Promise<void> {
     const args = { client: this.#id, tokens };
-    await this.#connection.tryOnce(() => this.#connection.script("delivery/release-tokens", args));
+    const connection = this.#connection;
+    await connection.tryOnce(() => connection.gate.hold(() => connection.script("delivery/release-tokens", args)));
   }
 
   /** A gateway moves from the live ones to the lost ones in one step, and never back, so they are read in that order. */
   isWoundUp(gateway: string): Promise<boolean> {
     const connection = this.#connection;
-    return this.#retry(async () => {
+    return this.#held(async () => {
       if ((await connection.client.zscore(connection.key("gateways"), gateway)) !== null) return false;
       return (await connection.client.sismember(connection.key("gateways", "lost"), gateway)) === 0;
     });
+  }
+
+  /** Repeats the action until the server that has answered it has passed it on to its replicas. */
+  #held<T>(action: () => Promise<T>): Promise<T> {
+    return this.#retry(() => this.#connection.gate.hold(action));
   }
 
   async #readCapacity(): Promise<number> {

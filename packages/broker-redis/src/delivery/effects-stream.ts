@@ -1,5 +1,6 @@
 import { emptyUsage, SHARES, type Usage } from "@halfsync/broker";
 import {
+  ENTRY_BYTES,
   LARGE_WINDOW_PART,
   LEAST_TRIM_BYTES,
   LEAST_WINDOW_BYTES,
@@ -11,12 +12,18 @@ import { StreamReader } from "./stream-reader.ts";
 
 /** A gateway's stream of effects, and the window that says how much more workers may add to it. */
 export class EffectsStream {
+  /** The id of the last entry that was handed on. Redis's replicas have it, so trims and audits may rest on it. */
+  cursor = "0-0";
+  /** How many bytes had been written to the stream by the end of the last entry that said so. */
+  offset = 0;
   readonly #gateway: string;
   readonly #control: RedisConnection;
   readonly #reading: RedisConnection;
   readonly #reader: StreamReader;
   readonly #usage: () => Usage | undefined;
   #isCongested = false;
+  /** How much it lets gather before it trims. */
+  #trimBytes = LEAST_TRIM_BYTES;
 
   constructor(
     gateway: string,
@@ -31,18 +38,21 @@ export class EffectsStream {
     this.#usage = usage;
   }
 
-  /** The id of the last entry that was handed on. */
-  get cursor(): string {
-    return this.#reader.cursor;
-  }
-
-  /** How many bytes had been written to the stream by the end of that entry. */
-  get offset(): number {
-    return this.#reader.offset;
-  }
-
   follow(onEntry: (kind: string, value: Buffer) => void): Promise<void> {
-    return this.#reader.follow(onEntry, () => this.acknowledge());
+    let untrimmed = 0;
+    return this.#reader.follow(onEntry, {
+      read: (after) => after(this.cursor),
+      pass: ([id, [, value, , end]]) => {
+        this.cursor = id.toString();
+        if (end) this.offset = Number(end.toString());
+        untrimmed += value.length + ENTRY_BYTES;
+      },
+      onWritten: (count) => {
+        if (untrimmed <= (count > 0 ? this.#trimBytes : 0)) return;
+        untrimmed = 0;
+        void this.acknowledge();
+      },
+    });
   }
 
   setCongested(isCongested: boolean): void {
@@ -56,8 +66,9 @@ export class EffectsStream {
     const { capacity, gateways } = this.#usage() ?? emptyUsage(0);
     const small = Math.max(LEAST_WINDOW_BYTES, Math.floor((capacity * SHARES.effects) / Math.max(1, gateways)));
     const large = this.#isCongested ? 0 : Math.min(MOST_LARGE_WINDOW_BYTES, Math.floor(small * LARGE_WINDOW_PART));
-    this.#reader.trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
-    const args = { gateway: this.#gateway, firstUnread: this.#reader.firstUnread, read: this.offset, small, large };
+    this.#trimBytes = Math.max(LEAST_TRIM_BYTES, large * TRIM_PART);
+    const firstUnread = this.cursor.replace(/\d+$/, (sequence) => String(Number(sequence) + 1));
+    const args = { gateway: this.#gateway, firstUnread, read: this.offset, small, large };
     return this.#control.tryOnce(() => this.#control.script("delivery/acknowledge", args));
   }
 

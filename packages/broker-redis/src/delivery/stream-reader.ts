@@ -1,19 +1,29 @@
-import { ENTRY_BYTES, LEAST_TRIM_BYTES, STREAM_WAIT_MS } from "@halfsync/wire/limits";
+import { STREAM_WAIT_MS } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
 
 const ENTRIES_PER_READ = 256;
 const BYTES_PER_READ = 2 ** 22;
 
-type StreamEntry = [id: Buffer, fields: [kind: Buffer, value: Buffer, name?: Buffer, end?: Buffer]];
+export type StreamEntry = [id: Buffer, fields: [kind: Buffer, value: Buffer, name?: Buffer, end?: Buffer]];
 type Read = [[key: Buffer, entries: StreamEntry[]]] | null;
 
-/** Reads a stream by cursor, so that a broken connection neither loses an entry nor repeats one. */
+/** How a reader keeps its place, so that a broken connection neither loses an entry nor repeats one. */
+export interface Bookmark {
+  /** Sends the read, for the entries after some id. */
+  read<T>(after: (id: string) => Promise<T>): Promise<T>;
+  /** The read has passed the gate, and with it all that was sent ahead of it. */
+  onConfirmed?(): void;
+  /** The entry is about to be handed on. */
+  pass(entry: StreamEntry): void;
+  /** The sockets have been written for a read of so many entries. */
+  onWritten?(count: number): void;
+}
+
+/**
+ * Reads a stream, and hands an entry on only once Redis's replicas have it. Entries whose connection breaks before that
+ * have not moved the bookmark, so they are read again if the next server has them.
+ */
 export class StreamReader {
-  cursor = "0-0";
-  /** How many bytes had been written to the stream by the end of the last entry that said so. */
-  offset = 0;
-  /** How much it lets gather before it trims. */
-  trimBytes = LEAST_TRIM_BYTES;
   readonly #connection: RedisConnection;
   readonly #key: string;
 
@@ -23,39 +33,44 @@ export class StreamReader {
     this.#key = key;
   }
 
-  /** The lowest id that an unread entry can have. */
-  get firstUnread(): string {
-    return this.cursor.replace(/\d+$/, (sequence) => String(Number(sequence) + 1));
-  }
-
-  /** Hands on each entry's first field and its value, until the connection is closed. `trim` removes what was read. */
-  async follow(onEntry: (kind: string, value: Buffer) => void, trim = () => this.#trim()): Promise<void> {
+  /** Hands on each entry's first field and its value, until the connection is closed. */
+  async follow(onEntry: (kind: string, value: Buffer) => void, bookmark = this.#byDeleting()): Promise<void> {
     const connection = this.#connection;
-    let untrimmed = 0;
     let count = 1;
+    const readAfter = (id: string) =>
+      connection.send<Read>("xread", ["COUNT", count, "BLOCK", STREAM_WAIT_MS, "STREAMS", this.#key, id]);
+    const read = () => connection.gate.holdPipelined(() => bookmark.read(readAfter));
     while (!connection.isClosed) {
-      const reply = await connection.tryOnce(() =>
-        connection.send<Read>("xread", ["COUNT", count, "BLOCK", STREAM_WAIT_MS, "STREAMS", this.#key, this.cursor]),
-      );
+      const reply = await connection.tryOnce(read);
+      if (reply !== undefined) bookmark.onConfirmed?.();
+      const entries = reply?.[0][1] ?? [];
       count = Math.min(2 * count, ENTRIES_PER_READ);
-      for (const [id, [kind, value, , end]] of reply?.[0][1] ?? []) {
+      for (const entry of entries) {
         if (connection.isClosed) return;
-        this.cursor = id.toString();
-        if (end) this.offset = Number(end.toString());
-        untrimmed += value.length + ENTRY_BYTES;
+        const [kind, value] = entry[1];
         count = Math.min(count, Math.ceil(BYTES_PER_READ / value.length));
+        bookmark.pass(entry);
         onEntry(kind.toString(), value);
       }
       // Sockets are written at the end of the turn, and that comes before the next read.
       await new Promise(setImmediate);
-      if (untrimmed > (reply ? this.trimBytes : 0)) {
-        untrimmed = 0;
-        void trim();
-      }
+      bookmark.onWritten?.(entries.length);
     }
   }
 
-  #trim(): Promise<unknown> {
-    return this.#connection.tryOnce(() => this.#connection.client.xtrim(this.#key, "MINID", this.firstUnread));
+  /**
+   * Deletes what was handed on, and reads from the start. A cursor would miss entries whose ids are lower than it, as they
+   * are when the stream has expired or lost writes, and Redis's clock is behind that of the server that gave the cursor.
+   */
+  #byDeleting(): Bookmark {
+    const passed: Buffer[] = [];
+    return {
+      read: async (after) => {
+        const deleting = passed.length > 0 && this.#connection.send("xdel", [this.#key, ...passed]);
+        return (await Promise.all([deleting, after("0-0")]))[1];
+      },
+      onConfirmed: () => passed.splice(0),
+      pass: ([id]) => passed.push(id),
+    };
   }
 }

@@ -17,7 +17,8 @@ export interface Replayed {
 
 /**
  * The parked events, and what an operator can do with them. Operators see single frames, though a tail of them is one
- * record. Wherever a method takes summaries, each may be that of a frame or of a whole record.
+ * record. Wherever a method takes summaries, each may be that of a frame or of a whole record. Each
+ * resolves only once Redis's replicas have what it has read or done.
  */
 export class RedisParked implements ParkedStore {
   readonly records: ParkedRecords;
@@ -28,14 +29,50 @@ export class RedisParked implements ParkedStore {
     this.records = new ParkedRecords(redis);
   }
 
-  async count(): Promise<number> {
+  count(): Promise<number> {
+    return this.#redis.gate.hold(() => this.#count());
+  }
+
+  /** A summary for each event of these records, or of all. */
+  list(records?: ParkedSummary[]): Promise<ParkedSummary[]> {
+    return this.#redis.gate.hold(() => this.#list(records));
+  }
+
+  /** Those of the events that are parked, in order. */
+  find(ids: string[]): Promise<ParkedSummary[]> {
+    return this.#redis.gate.hold(() => this.#find(ids));
+  }
+
+  /** Reads events in full. */
+  read(chosen: ParkedSummary[]): Promise<ParkedRecord[]> {
+    return this.#redis.gate.hold(() => this.#read(chosen));
+  }
+
+  /**
+   * Queues events to be handled again, each connection's in order. A list that was read while events were being parked
+   * can have gaps, so `isWhole` says to replay all that each of these connections has.
+   */
+  replay(chosen: ParkedSummary[], isWhole: boolean): Promise<Replayed> {
+    return this.#redis.gate.hold(() => this.#replay(chosen, isWhole));
+  }
+
+  /** Forgets events for good. Returns how many were still there. */
+  drop(chosen: ParkedSummary[]): Promise<number> {
+    return this.#redis.gate.hold(() => this.#drop(chosen));
+  }
+
+  dropOfActor(protocol: string, actor: string): Promise<number> {
+    const isOwn = (each: ParkedSummary) => each.protocol === protocol && each.actor === actor;
+    return this.#redis.gate.hold(async () => this.#drop((await this.records.all()).filter(isOwn)));
+  }
+
+  async #count(): Promise<number> {
     const { client } = this.#redis;
     const counts = [client.hlen(this.#redis.key("parked")), client.hget(this.#redis.key("usage"), "tail-frames")];
     return (await Promise.all(counts)).reduce<number>((sum, count) => sum + Number(count), 0);
   }
 
-  /** A summary for each event of these records, or of all. */
-  async list(records?: ParkedSummary[]): Promise<ParkedSummary[]> {
+  async #list(records?: ParkedSummary[]): Promise<ParkedSummary[]> {
     const { singles = [], tails = [] } = Object.groupBy(records ?? (await this.records.all()), ({ count }) =>
       count ? "tails" : "singles",
     );
@@ -43,8 +80,7 @@ export class RedisParked implements ParkedStore {
     return inOrder(singles);
   }
 
-  /** Those of the events that are parked, in order. */
-  async find(ids: string[]): Promise<ParkedSummary[]> {
+  async #find(ids: string[]): Promise<ParkedSummary[]> {
     const wanted = new Set(ids);
     const named = await this.records.withIds([...wanted]);
     const others = wanted.difference(new Set(named.flatMap(({ id, count }) => (count === undefined ? id : []))));
@@ -52,13 +88,12 @@ export class RedisParked implements ParkedStore {
     for (const connection of new Set(others.values().map((id) => id.slice(0, id.lastIndexOf("."))))) {
       if (connection !== "") for (const each of await this.records.of(connection)) if (each.count) tails.push(each);
     }
-    return (await this.list([...named.filter(({ count }) => count === undefined), ...tails])).filter(({ id }) =>
+    return (await this.#list([...named.filter(({ count }) => count === undefined), ...tails])).filter(({ id }) =>
       wanted.has(id),
     );
   }
 
-  /** Reads events in full. */
-  async read(chosen: ParkedSummary[]): Promise<ParkedRecord[]> {
+  async #read(chosen: ParkedSummary[]): Promise<ParkedRecord[]> {
     const events: ParkedRecord[] = [];
     for (const [connection, own] of Map.groupBy(chosen, (each) => each.connection)) {
       const isChosen = chooser(own);
@@ -69,11 +104,7 @@ export class RedisParked implements ParkedStore {
     return events;
   }
 
-  /**
-   * Queues events to be handled again, each connection's in order. A list that was read while events were being parked
-   * can have gaps, so `isWhole` says to replay all that each of these connections has.
-   */
-  async replay(chosen: ParkedSummary[], isWhole: boolean): Promise<Replayed> {
+  async #replay(chosen: ParkedSummary[], isWhole: boolean): Promise<Replayed> {
     const total = { queued: 0, left: 0 };
     const mostBytes = Math.min(LARGEST_JOB.bytes, largestItem(await readUsage(this.#redis)));
     await eachConnection(chosen, async (connection, own) => {
@@ -91,8 +122,7 @@ export class RedisParked implements ParkedStore {
     return total;
   }
 
-  /** Forgets events for good. Returns how many were still there. */
-  async drop(chosen: ParkedSummary[]): Promise<number> {
+  async #drop(chosen: ParkedSummary[]): Promise<number> {
     let total = 0;
     await eachConnection(chosen, async (connection, own) => {
       for (const step of inSteps(await this.#recordsOf(connection, own))) {
@@ -101,10 +131,6 @@ export class RedisParked implements ParkedStore {
       }
     });
     return total;
-  }
-
-  async dropOfActor(protocol: string, actor: string): Promise<number> {
-    return this.drop((await this.records.all()).filter((each) => each.protocol === protocol && each.actor === actor));
   }
 
   /** The records that hold exactly the chosen events. A tail that holds others too is split first. */

@@ -15,7 +15,7 @@ after(() => {
 await until("Redis is reached", () => connection.isConnected);
 
 const queue = inputQueue("p");
-const lease = { queue, id: "home-1", token: "worker:1:", takes: "1" };
+const lease = { queue, id: "home-1", token: "worker:1:", takes: "1", commits: 0 };
 for (const gateway of ["home", "other"]) {
   await connection.script("recovery/heartbeat", { gateway, leaseMs: 8000, knownEpoch: "", freshEpoch: "e" });
 }

@@ -25,6 +25,7 @@ const ROLES: Record<Role, { does: string; examples: string[] }> = {
 
 interface Flags {
   watch?: true;
+  inMemory?: true;
   check?: true;
   inspect?: number;
   protocol?: string[];
@@ -49,8 +50,11 @@ export function addRoleCommands(program: Command): void {
       const does = "let a debugger attach on 127.0.0.1, and lift the callbacks' time limits";
       command.addOption(new Option("--inspect [port]", does).preset("9229").argParser(parsePort));
     }
-    if (role === "start")
-      command.option("--watch", "reload the callbacks when the app's files change, keeping the connections");
+    if (role === "start") {
+      command
+        .option("--watch", "reload the callbacks when the app's files change, keeping the connections")
+        .option("--in-memory", "run without Redis though NODE_ENV is production, and lose everything on exit");
+    }
   }
 }
 

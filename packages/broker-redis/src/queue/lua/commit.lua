@@ -19,15 +19,14 @@ local batches = args.batch ~= '0' and gatewayKey(homes[1].gateway, 'batches')
 
 -- Check.
 
--- The fence: a worker that was given up for dead commits nothing.
-if not leases.isHeld(q, lease) then return 'lost' end
+-- The fence: a worker that was given up for dead commits nothing, and neither does one whose previous commit was lost.
+local number = tonumber(args.number)
+local commits = leases.commitsOf(q, lease, number - 1)
+if not commits then return 'lost' end
 
 -- A commit whose answer was lost is sent again, and either copy may arrive late, even behind later commits.
 -- The last commit ends the lease, so the fence stops its copy.
-if not args.isLast then
-  local seen = call('HGET', job, 'commit') or ''
-  if string.sub(seen, 1, #token) == token and tonumber(string.sub(seen, #token + 1)) >= tonumber(args.number) then return 'applied' end
-end
+if commits >= number then return 'applied' end
 
 if args.limits then
   local isFull = require 'usage/is-full'
