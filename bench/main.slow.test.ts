@@ -30,6 +30,19 @@ test(
   },
 );
 
+test("Redis can be given a replica, and made to flush each write", needs("redis-server"), () => {
+  const { status, stdout, stderr } = bench(
+    "--scenarios=echo-4x1",
+    "--systems=lf",
+    "--replica",
+    "--appendfsync=always",
+    ...TINY,
+  );
+  assert.equal(status, 0, stdout + stderr);
+  assert.match(stdout, /--appendfsync always .*with a replica on loopback/);
+  assert.match(stdout, /^\| halfsync LF .* replica [\d,.]+/m);
+});
+
 test("the feature scenarios run against their app, and a feature's two sizes share a row of the report", () => {
   const scenarios = "--scenarios=hand-over-20,mail-burst-50,resume-behind-200,task-start";
   const { status, stdout, stderr } = bench(scenarios, "--systems=memory", ...TINY);

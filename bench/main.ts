@@ -45,6 +45,12 @@ const command = new Command("npm run bench --")
     5,
   )
   .option("--baseline <folders...>", "also measure halfsync from these checkouts, in the same rounds")
+  .option("--replica", "give each Redis a replica on loopback")
+  .addOption(
+    new Option("--appendfsync <when>", "when Redis flushes its file")
+      .choices(["everysec", "always"])
+      .default("everysec"),
+  )
   .addOption(new Option("--chart [file]", "draw the curves as SVG").preset("docs/performance.svg"))
   .option("--save <file>", "keep every sample as JSON, which is written after each trial")
   .option("--load <file>", "measure nothing, and report what --save kept")

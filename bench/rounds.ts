@@ -3,14 +3,14 @@ import { http, lines, websocket } from "./load/dialects.ts";
 import { type Sample, Trial, type TrialOptions } from "./load/trial.ts";
 import { type Scenario, specOf } from "./scenarios/scenario.ts";
 import { type Baseline, type Contender, contenders, labelOf } from "./systems/baseline.ts";
-import { RunningSystem } from "./systems/running-system.ts";
+import { type RedisPlan, RunningSystem } from "./systems/running-system.ts";
 import { systems } from "./systems/systems.ts";
 
 /** Beside an event stream or UDP, a trial's own connections are TCP. */
 const DIALECTS = { tcp: lines, websocket, http, sse: lines, udp: lines };
 
 /** How to run every scenario. */
-export interface Plan extends Pick<TrialOptions, "lineLoad" | "fanLoad"> {
+export interface Plan extends RedisPlan, Pick<TrialOptions, "lineLoad" | "fanLoad"> {
   rounds: number;
   seconds?: number;
   /** Seconds of load that each system gets before its first round, in which V8 compiles its hot code. */
@@ -57,7 +57,7 @@ class TrialRunner {
     const system = systems[contender.system];
     const root = plan.baselines.find(({ name }) => name === contender.baseline)?.root;
     const isStarted = this.#running !== undefined;
-    this.#running ??= new RunningSystem(specOf(scenario), scenario.tls ?? false);
+    this.#running ??= new RunningSystem(specOf(scenario), scenario.tls ?? false, plan);
     this.#running.roundTripMs = scenario.roundTripMs;
     if (!isStarted) await system.start(this.#running, root);
     const { ports, otherPorts, processes, spec, redisUrl } = this.#running;

@@ -4,7 +4,7 @@ import os from "node:os";
 import { basename } from "node:path";
 import type { Plan } from "../rounds.ts";
 import type { Scenario } from "../scenarios/scenario.ts";
-import { REDIS_SETTINGS } from "../systems/running-system.ts";
+import { redisSettings } from "../systems/running-system.ts";
 import { systems } from "../systems/systems.ts";
 
 const PROGRAMS = ["nats-server", "workerd"];
@@ -36,7 +36,10 @@ export function configurationOf(scenarios: Scenario[], plan: Plan): string[][] {
       "Programs",
       [`Node ${process.versions.node}`, ...PROGRAMS.map((name) => `${name} ${programVersion(name)}`)].join(", "),
     ],
-    ["Redis", `${programVersion("redis-server")}, \`${REDIS_SETTINGS}\``],
+    [
+      "Redis",
+      `${programVersion("redis-server")}, \`${redisSettings(plan)}\`${plan.replica ? ", with a replica on loopback" : ""}`,
+    ],
     ["Libraries", LIBRARIES.map(libraryVersion).join(", ")],
     ["Settings", overrides.length ? `the defaults, but for ${overrides.join(", ")}` : "the defaults"],
     ["Client", `${[...programs, "built in"].join(", else ")}; on the same cores, over loopback; checks every reply`],

@@ -5,7 +5,7 @@ import { Child, freePort } from "../../tests/harness/child.ts";
 import { temporaryFolder } from "../../tests/harness/folders.ts";
 import { type LogEntry, LoggingProcess } from "../../tests/harness/logging-process.ts";
 import { FaultyProxy } from "../../tests/harness/proxy.ts";
-import { RedisServer } from "../../tests/harness/redis.ts";
+import { NO_SYNC_DELAY, RedisServer } from "../../tests/harness/redis-server.ts";
 import { cpuMicroseconds, type Processes, usedSince } from "../../tests/harness/usage.ts";
 import type { TrialOptions } from "../load/trial.ts";
 import { API_TOKEN, type ServerSpec } from "../server-spec.ts";
@@ -19,8 +19,16 @@ const MOST_REST_MS = 5000;
 /** More than any curve has connections, so that each gets an object to itself. */
 const ECHO_OBJECTS = 1024;
 
-/** How Redis runs for every system that uses it: as it does under Compose. */
-export const REDIS_SETTINGS = "--appendonly yes --appendfsync everysec --maxmemory 512mb --maxmemory-policy noeviction";
+/** How Redis runs for every system that uses it. */
+export interface RedisPlan {
+  /** Compose has `always`. The default is `everysec`, since the other systems do not flush before they answer either. */
+  appendfsync: "always" | "everysec";
+  /** Whether it has a replica on loopback, with the same settings. */
+  replica?: boolean;
+}
+
+export const redisSettings = ({ appendfsync }: RedisPlan) =>
+  `--appendonly yes --appendfsync ${appendfsync} --maxmemory 512mb --maxmemory-policy noeviction`;
 
 /** The processes of one system, with a broker and a folder of their own. */
 export class RunningSystem {
@@ -30,12 +38,15 @@ export class RunningSystem {
   /** By name, in the order in which they started. */
   readonly #children = new Map<string, Child>();
   readonly #folder = temporaryFolder("bench");
+  readonly #redisPlan: RedisPlan;
   #redis: RedisServer | undefined;
+  #replica: RedisServer | undefined;
   #proxy: FaultyProxy | undefined;
   #natsUrl: string | undefined;
   #workerd: { port: number; folder: ReturnType<typeof temporaryFolder> } | undefined;
 
-  constructor(spec: ServerSpec, isSecure: boolean) {
+  constructor(spec: ServerSpec, isSecure: boolean, redisPlan: RedisPlan = { appendfsync: "everysec" }) {
+    this.#redisPlan = redisPlan;
     this.spec = isSecure ? { ...spec, tls: this.#makeCertificate() } : spec;
   }
 
@@ -72,8 +83,14 @@ export class RunningSystem {
   }
 
   async startRedis(): Promise<void> {
-    this.#redis = await RedisServer.start(REDIS_SETTINGS.split(" "));
+    const settings = [...redisSettings(this.#redisPlan).split(" "), ...NO_SYNC_DELAY];
+    this.#redis = await RedisServer.start(settings);
     this.#children.set("redis", this.#redis.child);
+    if (this.#redisPlan.replica) {
+      this.#replica = await RedisServer.start([...settings, "--replicaof", "127.0.0.1", this.#redis.port]);
+      this.#children.set("replica", this.#replica.child);
+      await this.#replica.untilSynced();
+    }
     if (this.roundTripMs === undefined) return;
     this.#proxy = await FaultyProxy.start(this.#redis.port, { roundTripMs: () => this.roundTripMs ?? 0 });
   }
@@ -135,6 +152,7 @@ export class RunningSystem {
       clearTimeout(timer);
     }
     this.#proxy?.stop();
+    await this.#replica?.stop();
     await this.#redis?.stop();
     this.#folder.remove();
     this.#workerd?.folder.remove();

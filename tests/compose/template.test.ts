@@ -26,3 +26,8 @@ test("a new project's Compose file is the demo's, but for its app, image and por
   const expected = DIFFERENCES.reduce((text, [demo, project]) => text.replace(demo, project), read("."));
   assert.equal(read("packages/cli/src/init/template"), expected);
 });
+
+test("the Redis of both flushes each write before it answers", () => {
+  const settings = readFileSync(join(ROOT, "infra/redis/redis.conf"), "utf8");
+  assert.match(settings, /^appendonly yes\nappendfsync always$/m);
+});

@@ -55,11 +55,13 @@ describe("Redis as it is hosted", { ...needs("redis-server", "openssl"), concurr
 
   for (const program of ["redis-server", "redis-server-7", "valkey-server"]) {
     test(`${program}: each command that is denied or missing is named at the start`, needs(program), async (t) => {
-      const user = "--user app on >secret ~* +@all -hstrlen -xadd -time -blpop -bzpopmin -xread -evalsha".split(" ");
+      const user = "--user app on >secret ~* +@all -hstrlen -xadd -time -blpop -bzpopmin -xread -xdel -evalsha".split(
+        " ",
+      );
       const redis = await ownRedis(t, [...user, "--rename-command", "HRANDFIELD", ""], program);
       await assert.rejects(withBroker(redis.url.replace("//", "//app:secret@")), {
         code: "HS_REDIS_UNSAFE",
-        message: /lacks or denies BLPOP, BZPOPMIN, EVALSHA, HRANDFIELD, HSTRLEN, TIME, XADD, XREAD\./,
+        message: /lacks or denies BLPOP, BZPOPMIN, EVALSHA, HRANDFIELD, HSTRLEN, TIME, XADD, XDEL, XREAD\./,
       });
       assert.equal(await callRedis(redis, "DBSIZE"), 0);
     });

@@ -16,6 +16,8 @@ interface Network {
 
 /** A loopback proxy that stands for the network between a process and Redis, and fails as networks do. */
 export class FaultyProxy {
+  /** Where new connections go. */
+  targetPort = 0;
   #server = createServer({ noDelay: true });
   #pairs = new Set<Pair>();
   #open = Promise.resolve();
@@ -25,15 +27,20 @@ export class FaultyProxy {
 
   static async start(targetPort: number, { bytesPerSecond, roundTripMs }: Network = {}): Promise<FaultyProxy> {
     const proxy = new FaultyProxy();
+    proxy.targetPort = targetPort;
     proxy.#roundTripMs = roundTripMs;
     if (bytesPerSecond) proxy.#limits = { up: new Bandwidth(bytesPerSecond), down: new Bandwidth(bytesPerSecond) };
-    proxy.#server.on("connection", (near) => proxy.#serve(near, targetPort)).listen(0, "127.0.0.1");
+    proxy.#server.on("connection", (near) => proxy.#serve(near, proxy.targetPort)).listen(0, "127.0.0.1");
     await once(proxy.#server, "listening");
     return proxy;
   }
 
+  get port(): number {
+    return (this.#server.address() as AddressInfo).port;
+  }
+
   get url(): string {
-    return `redis://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+    return `redis://127.0.0.1:${this.port}`;
   }
 
   /** Resets every connection. */

@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { Child, freePort } from "./child.ts";
 import { temporaryFolder } from "./folders.ts";
 
+/** A primary otherwise waits 5 s for further replicas before it sends the first its copy. */
+export const NO_SYNC_DELAY = ["--repl-diskless-sync-delay", "0"];
+
 /** A Redis of a test's own, which it may kill, freeze and restart. */
 export class RedisServer {
   readonly port: number;
@@ -44,6 +47,11 @@ export class RedisServer {
     ];
     this.child = new Child(this.#program, [...own, ...this.#args].map(String));
     await this.child.until("Redis listens", () => /Ready to accept/.test(this.child.output));
+  }
+
+  /** Waits until a replica has its first copy. */
+  untilSynced() {
+    return this.child.until("it has its copy", () => /sync: Finished with success/.test(this.child.output));
   }
 
   async restart({ signal = "SIGTERM", empty = false }: { signal?: NodeJS.Signals; empty?: boolean } = {}) {

@@ -7,6 +7,8 @@ const local = [{ host: "localhost", port: 6379 }];
 for (const [url, expected] of Object.entries({
   "redis://localhost": { topology: "single", endpoints: local, username: "", password: "", db: 0, tls: undefined },
   "REDIS://localhost:6379/": { endpoints: local, db: 0 },
+  "redis://localhost?durable=true": { durable: true },
+  "redis://:p@ss?@localhost/1?durable=false": { endpoints: local, password: "p@ss?", durable: false },
   "valkey://localhost/3": { endpoints: local, db: 3 },
   "valkeys://localhost": { tls: {} },
   "redis://[::1]:7000": { endpoints: [{ host: "::1", port: 7000 }] },
@@ -53,6 +55,7 @@ for (const [url, cause] of Object.entries({
   "rediss://:hunter2@localhost?ca=/opt/openssl@3/none.pem": /ca file that cannot be read: ENOENT.*openssl@3/,
   "redis://:hunter2@localhost?ca=ca.pem": /rediss:\/\/ takes ca/,
   "rediss://:hunter2@localhost?ca=/no/such.pem": /ca file that cannot be read: ENOENT/,
+  "redis://:hunter2@localhost?durable=no": /durable=true or durable=false/,
   "redis+sentinel://:hunter2@localhost": /name the primary/,
 })) {
   test(`says what is wrong with ${url}, but not the password`, () => {

@@ -69,3 +69,57 @@ test("the same commit is applied when nothing in it is malformed", async () => {
   assert.equal(await connection.client.hget(connection.key(queue, lease.id), "progress:run-0"), "half");
   assert.equal(await connection.client.hlen(connection.key("parked")), 1);
 });
+
+let queues = 0;
+
+/** A job in a queue of its own, and what its holders can do with it. */
+async function newJob() {
+  const queue = inputQueue(`lossy${++queues}`);
+  const number = queues + 1;
+  const id = `home-${number}`;
+  await connection.script("queue/enqueue", { gateway: "home", batches: [{ number, queue, blob: "x" }] });
+  const key = (...parts) => connection.key(queue, ...parts);
+  return {
+    key: key(id),
+    isWaiting: async () => (await connection.client.lpos(key("wait"), id)) !== null,
+    async take(token) {
+      const [header] = await connection.script("queue/take", { token, lines: "q", queues: [queue], watched: [] });
+      return { queue, id, token, takes: String(header).split(" ")[2], commits: 0 };
+    },
+    async commit(lease, number, isLast = false) {
+      const progress = [["run-0", `after ${number}`]];
+      const args = { lease, number, isLast, batch: 0, audience: "", isLarge: false, homes: [], progress };
+      return String(await connection.script("queue/commit", args));
+    },
+    progress: () => connection.client.hget(key(id), "progress:run-0"),
+  };
+}
+
+/** What a holder whose second commit Redis has lost may do next. */
+const AFTER_A_GAP = {
+  "a commit": async (job, lease) => assert.equal(await job.commit(lease, 3), "lost"),
+  "the last commit": async (job, lease) => assert.equal(await job.commit(lease, 3, true), "lost"),
+  "a renewal": async (_job, lease) =>
+    assert.equal(String(await connection.script("queue/renew", { leases: [lease] })), lease.token),
+  "a hand-back": (_job, lease) =>
+    connection.script("queue/hand-back", { lease, delayMs: 0, progress: [["run-0", "after 2"]] }),
+};
+
+for (const [what, goOn] of Object.entries(AFTER_A_GAP)) {
+  test(`after a commit that Redis has lost, ${what} records nothing, and the job is queued again at once`, async () => {
+    const job = await newJob();
+    const lease = await job.take("worker:2:");
+    assert.equal(await job.commit(lease, 1), "applied");
+    await goOn(job, { ...lease, commits: 2 });
+    assert.deepEqual([await job.progress(), await job.isWaiting()], ["after 1", true]);
+    assert.equal(await job.commit(await job.take("other:1:"), 1), "applied");
+  });
+}
+
+test("an expired lease is revived by its holder, and not by a worker whose take of the same count was lost", async () => {
+  const job = await newJob();
+  const lease = await job.take("worker:3:");
+  await connection.client.del(`${job.key}:lock`);
+  assert.equal(await job.commit({ ...lease, token: "forgotten:1:" }, 1), "lost");
+  assert.equal(await job.commit(lease, 1), "applied");
+});
