@@ -13,6 +13,8 @@ const OLDEST_VERSION = 7;
 /** While Redis refuses writes, it is asked this often whether it still does. */
 const RECHECK_MS = 500;
 const SEE_NEEDS = "The manual lists what halfsync needs, and gives an ACL, under Securing Redis.";
+/** A deployment exists once a gateway has run, and one of these keys is there from then on. */
+const TRACES_OF_GATEWAYS = ["epoch", "gateways", "gateways:lost", "gateways:ended"];
 
 /** Errors that waiting will not mend, and what to do about each. */
 const MISTAKES: [RegExp, string][] = [
@@ -115,18 +117,18 @@ export class RedisPreflight {
     }
     // A failover may yet promote it, or move its name to the primary, so this is no reason to end.
     if (field("role") !== "master") throw new Error("READONLY");
-    const [missing, durability, epochs] = await Promise.all([
+    const [missing, durability, traces] = await Promise.all([
       missingNeeds(this.#connection),
       // These fail if a command is denied, which the first names.
       readDurability(this.#connection, this.#rule.isWaived).catch(toError),
-      client.exists(this.#connection.key("epoch")).catch(toError),
+      client.exists(TRACES_OF_GATEWAYS.map((name) => this.#connection.key(name))).catch(toError),
     ]);
     this.writeRefusal = undefined;
     if (missing.length > 0) return this.#refuse(`Redis lacks or denies ${missing.join(", ")}. ${SEE_NEEDS}`);
     if (durability instanceof Error) throw durability;
-    if (epochs instanceof Error) throw epochs;
-    // The first gateway writes the epoch. A deployment that has one must be able to start while its replica is away.
-    if (this.#rule.isRequired && !this.#hasPassed && epochs === 0 && losesEverything(durability)) {
+    if (traces instanceof Error) throw traces;
+    // A deployment that exists must be able to start while its replica is away.
+    if (this.#rule.isRequired && !this.#hasPassed && traces === 0 && losesEverything(durability)) {
       return this.#refuse(`${NOT_DURABLE.problem} ${NOT_DURABLE.advice}`);
     }
     const { hasAppendOnlyFile: appendOnly, replicas } = durability;

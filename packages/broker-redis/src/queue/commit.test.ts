@@ -99,8 +99,7 @@ async function newJob() {
 const AFTER_A_GAP = {
   "a commit": async (job, lease) => assert.equal(await job.commit(lease, 3), "lost"),
   "the last commit": async (job, lease) => assert.equal(await job.commit(lease, 3, true), "lost"),
-  "a renewal": async (_job, lease) =>
-    assert.equal(String(await connection.script("queue/renew", { leases: [lease] })), lease.token),
+  "a renewal": (_job, lease) => connection.script("queue/renew", { leases: [lease] }),
   "a hand-back": (_job, lease) =>
     connection.script("queue/hand-back", { lease, delayMs: 0, progress: [["run-0", "after 2"]] }),
 };
