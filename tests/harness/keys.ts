@@ -9,7 +9,7 @@ type Stored = { redis?: { url: string }; env: Record<string, string | undefined>
  * locks, and each queue's bookkeeping.
  */
 const IDLE =
-  /^(epoch|gateways:watch|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
+  /^(epoch|replicas|gateways:watch|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
 
 /** The full name of one of the deployment's keys. */
 export const keyOf = ({ env }: Stored, name: string): string => `{${env.HALFSYNC_PREFIX}}:${name}`;

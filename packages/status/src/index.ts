@@ -1,6 +1,6 @@
 export { mismatchesOf, tooOld } from "./comparisons.ts";
 export * from "./diagnosis.ts";
-export type * from "./durability.ts";
+export * from "./durability.ts";
 export type { Finding } from "./finding.ts";
 export { isUnserved } from "./missing-roles.ts";
 export * from "./status.ts";

@@ -78,7 +78,7 @@ const DRAINS = "#!lua flags=allow-oom";
 /** A full Redis refuses it. */
 const FILLS = "#!lua";
 
-const lease = record({ queue: text, id: text, token: text, takes: text });
+const lease = record({ queue: text, id: text, token: text, takes: text, commits: integer });
 /** An empty blob stands for one that was sent ahead. */
 const batch = record({ number: text, queue: text, blob: text, isBacklog: flag });
 const memory = record({ bytes: integer, used: integer, limit: integer, admitted: integer });

@@ -105,7 +105,7 @@ export class RedisGatewayPort implements GatewayPort {
 
   async report(reports: [string, string][]): Promise<void> {
     const args = { gateway: this.id, reports };
-    await this.#data.retry(() => this.#data.script("delivery/report", args));
+    await this.#durably(() => this.#data.script("delivery/report", args));
   }
 
   async signalTasks(signals: TaskSignal[]): Promise<void> {
@@ -156,15 +156,22 @@ export class RedisGatewayPort implements GatewayPort {
       const memory = await memoryCheck(this.#data, bytes);
       return this.#data.script("recovery/store-leftovers", { gateway: this.id, leftovers, memory });
     };
-    return (await this.#data.retry(store)) === 1;
+    return (await this.#durably(store)) === 1;
   }
 
   async leave(): Promise<void> {
     this.#isLeaving = true;
     this.#stream.close();
     await this.#enqueuing;
-    await this.#data.retry(() => this.#data.script("recovery/leave", { gateway: this.id }));
+    // A heartbeat would take the gateway for reaped, and end the wait for the replicas.
+    this.#control.close();
+    await this.#durably(() => this.#data.script("recovery/leave", { gateway: this.id }));
     this.#close();
+  }
+
+  /** For a write that nothing would make again: it is repeated until Redis's replicas have it, and all before it. */
+  #durably<T>(write: () => Promise<T>): Promise<T | undefined> {
+    return this.#data.retry(() => this.#data.gate.hold(write));
   }
 
   async #enqueue(batches: OutgoingBatch[]): Promise<number> {

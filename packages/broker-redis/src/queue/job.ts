@@ -41,7 +41,6 @@ export class RedisJob implements Job {
   readonly #services: JobServices;
   readonly #lease: JobLease;
   readonly #isTask: boolean;
-  #commits = 0;
   #committing: Promise<boolean> | undefined;
 
   constructor(services: JobServices, lease: JobLease, data: JobData, usage: Usage, nextJobMs: number) {
@@ -92,7 +91,7 @@ export class RedisJob implements Job {
     const delivery = deliveryOf(commit);
     const args = commitArguments(commit, delivery, {
       lease: this.#lease,
-      number: ++this.#commits,
+      number: this.#lease.commits + 1,
       payloadBytes: this.data.payload.length,
       capacity: this.usage.capacity,
     });
@@ -109,6 +108,7 @@ export class RedisJob implements Job {
       await this.#services.onShareFull();
       await this.#handBack([], 0);
     }
+    if (outcome === "applied") this.#lease.commits++;
     if (commit.isLast) this.#release();
     if (outcome !== "applied") this.#lose();
     else if (commit.deferral) this.#wakeAfter(commit.deferral.delayMs);

@@ -8,6 +8,8 @@ export interface JobLease {
   token: string;
   /** How often the job had been taken when the lease began. */
   takes: string;
+  /** How many commits Redis has acknowledged under it. */
+  commits: number;
 }
 
 /** The leases that this process holds on jobs. It renews them together, and says which are lost. */

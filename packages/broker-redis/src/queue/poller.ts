@@ -84,7 +84,7 @@ export class RedisPoller implements Poller {
   async #open(token: string, askedAt: number, [header, ...fields]: Exclude<Taken, number>): Promise<Job[]> {
     const [queue = "", id = "", takes = "", hasMore, delayed, ending] = header.toString().split(" ");
     const { payload: inline, now, ...rest } = parseJobFields(fields);
-    const lease = { queue, id, token, takes };
+    const lease = { queue, id, token, takes, commits: 0 };
     const payload = inline ?? (await this.#download(lease, readPayload(this.#connection, queue, id)));
     if (!payload) return [];
     const contents = { queue, payload, progress: rest.progress };

@@ -3,7 +3,7 @@ local bullmq = require 'queue/bullmq'
 local leases = require 'queue/leases'
 
 local lease, progress, q = args.lease, args.progress, queueKey(args.lease.queue)
-if not leases.isHeld(q, lease) then return end
+if not leases.commitsOf(q, lease, lease.commits) then return end
 
 for at = 1, #progress, 2 do call('HSET', q .. lease.id, 'progress:' .. progress[at], progress[at + 1]) end
 if args.delayMs > 0 then return bullmq.delay(q, lease.id, lease.token, args.delayMs) end

@@ -5,6 +5,6 @@ local leases = require 'queue/leases'
 local lost = {}
 for _, lease in ipairs(args.leases) do
   local q = queueKey(lease.queue)
-  if not (leases.isHeld(q, lease) and bullmq.renew(q, lease.id, lease.token, JOB_LEASE_MS)) then lost[#lost + 1] = lease.token end
+  if not (leases.commitsOf(q, lease, lease.commits) and bullmq.renew(q, lease.id, lease.token, JOB_LEASE_MS)) then lost[#lost + 1] = lease.token end
 end
 return lost

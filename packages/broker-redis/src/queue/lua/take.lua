@@ -74,7 +74,7 @@ local job = { string.format('%s %s %d %d %d %d', queue, id, jobs.lease(q, id, to
 local fields = call('HGETALL', q .. id)
 for at = 1, #fields, 2 do
   local name, value = fields[at], fields[at + 1]
-  local isOfNoUse = name == 'data' or name == 'timestamp' or name == 'size' or name == 'ats' or (name == 'priority' and value == '0')
+  local isOfNoUse = name == 'data' or name == 'timestamp' or name == 'size' or name == 'ats' or name == 'pb' or (name == 'priority' and value == '0')
   if not isOfNoUse then job[#job + 1], job[#job + 2] = name, value end
 end
 

@@ -37,6 +37,7 @@ end
 -- Leases a job that has just been put on the 'active' list. Returns how often it has now been taken.
 local function lease(q, id, token)
   call('SET', q .. id .. ':lock', token, 'PX', JOB_LEASE_MS)
+  call('HSET', q .. id, 'pb', token)
   return call('HINCRBY', q .. id, 'ats', '1')
 end
 
