@@ -42,7 +42,6 @@ export class RedisJob implements Job {
   readonly #isTask: boolean;
   readonly #view: { readonly usage: Usage };
   #credit = 0;
-  #commits = 0;
   #committing: Promise<boolean> | undefined;
 
   constructor(
@@ -102,7 +101,7 @@ export class RedisJob implements Job {
     const delivery = deliveryOf(commit);
     const args = commitArguments(commit, delivery, {
       lease: this.#lease,
-      number: ++this.#commits,
+      number: this.#lease.commits + 1,
       payloadBytes: this.data.payload.length,
       capacity: this.usage.capacity,
     });
@@ -119,6 +118,7 @@ export class RedisJob implements Job {
       await this.#services.onShareFull();
       await this.#handBack([], 0);
     }
+    if (outcome === "applied") this.#lease.commits++;
     if (commit.isLast) this.#release();
     if (outcome !== "applied") this.#lose();
     else if (commit.deferral) this.#wakeAfter(commit.deferral.delayMs);
