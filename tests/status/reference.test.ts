@@ -1,10 +1,13 @@
 // The manual against the code. Metrics are compared in metrics.test.ts, which has processes to scrape.
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { parseRedisUrl } from "../../packages/broker-redis/src/connection/url.ts";
 import { ERRORS } from "../../packages/errors/src/index.ts";
 import { readSettings, SETTING_NAMES } from "../../packages/host/src/settings.ts";
 import { Deployment } from "../harness/deployment.ts";
+import { ROOT } from "../harness/folders.ts";
 import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { matchesIn, namesIn } from "./matches.ts";
@@ -33,8 +36,9 @@ test("each alert has a runbook", () => {
 });
 
 test("each finding of halfsync status is listed", () => {
+  const files = readdirSync(join(ROOT, "packages/status/src")).filter((file) => !file.endsWith(".test.ts"));
   const codesIn = (file) => namesIn(`packages/status/src/${file}`, /(?:critical|warning)\)?\(\s*"([a-z-]+)"/g);
-  const codes = codesIn("diagnosis.ts").union(codesIn("actor-diagnosis.ts")).union(codesIn("missing-roles.ts"));
+  const codes = new Set(files.flatMap((file) => [...codesIn(file)]));
   assert.deepEqual(namesIn("docs/operating.md", /^\| `([a-z-]+)` \|[^|]*\|$/gm), codes);
 });
 

@@ -6,6 +6,7 @@ import type { Activity, Counts, Summary } from "@halfsync/status";
 import { actorQueue, COMPLETION_QUEUE, inputQueue, taskQueue } from "@halfsync/wire";
 import { ANNOUNCE_MS } from "@halfsync/wire/limits";
 import manifest from "../../../package.json" with { type: "json" };
+import { RecentLosses } from "./recent-losses.ts";
 
 /** A service, which may have something to say about its process. */
 export type Part = Service & { activity?(): Partial<Activity> | Promise<Partial<Activity>> };
@@ -23,9 +24,10 @@ export function announce(role: Summary["role"], host: Host, broker: Broker, part
   const withdrawn = new AbortController();
 
   async function repeat(): Promise<void> {
+    const recentLosses = new RecentLosses();
     let summary: Summary | undefined;
     while (!withdrawn.signal.aborted) {
-      summary = await summarize(role, host, parts, summary);
+      summary = await summarize(role, host, parts, recentLosses, summary);
       if (withdrawn.signal.aborted) return;
       await broker.announce(summary);
       const isSettled = (summary.state === "ready" || summary.state === "draining") && broker.isConnected;
@@ -44,10 +46,11 @@ async function summarize(
   role: Summary["role"],
   host: Host,
   parts: Part[],
+  recentLosses: RecentLosses,
   last: Summary | undefined,
 ): Promise<Summary> {
   const reports = await Promise.all(parts.map((part) => part.activity?.()));
-  const activity: Activity = Object.assign({}, IDLE, ...reports);
+  const { losses: _, ...activity }: Activity = Object.assign({}, IDLE, ...reports);
   const totals: Counts = Object.assign({}, NOTHING, ...reports.map((report) => report?.totals));
   const uptimeMs = Math.round(performance.now());
   const seconds = Math.max(uptimeMs - (last?.uptimeMs ?? 0), 1) / 1000;
@@ -62,18 +65,24 @@ async function summarize(
     ...(activity.taskProtocols ?? []).map(taskQueue),
   ];
   const both = [...worker, COMPLETION_QUEUE];
+  const state = stateOf(host, parts, activity);
+  const readySince = last?.readyMs === undefined ? uptimeMs : last.uptimeMs - last.readyMs;
+  const losses = reports.flatMap((report) => report?.losses ?? []);
   return {
     role,
-    state: stateOf(host, parts, activity),
+    state,
     host: hostname(),
     pid: process.pid,
     version: manifest.version,
+    appVersion: host.settings.HALFSYNC_APP_VERSION,
     uptimeMs,
+    readyMs: state === "starting" ? undefined : uptimeMs - readySince,
     ...activity,
     fills: role === "gateway" || role === "start" ? input : [],
     takes: { gateway: [], worker, completer: [COMPLETION_QUEUE], lf: both, start: both }[role],
     totals,
     perSecond,
+    recentLosses: recentLosses.update(losses, uptimeMs),
   };
 }
 

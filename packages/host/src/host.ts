@@ -53,6 +53,9 @@ export class Host {
     this.log = log;
     process.once("exit", () => log.flush());
     this.metrics.counter("log_lines_suppressed_total", "Repeated log lines left out.", [], () => log.suppressed);
+    this.metrics.gauge("app_info", "Always 1. Its label is HALFSYNC_APP_VERSION.", ["version"], () => [
+      [{ version: settings.HALFSYNC_APP_VERSION ?? "" }, 1],
+    ]);
     setMaxListeners(0, this.stopping);
   }
 

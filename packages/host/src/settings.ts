@@ -14,6 +14,7 @@ const schema = z.object({
     .string()
     .regex(/^[\w.:-]{1,64}$/, "1 to 64 letters, digits, or any of _ . : -")
     .default("halfsync"),
+  HALFSYNC_APP_VERSION: z.string().max(200, "at most 200 characters").optional(),
   HALFSYNC_HOST: z.union([z.ipv4(), z.ipv6(), z.hostname()], "an IP address or a host name").default("127.0.0.1"),
   HALFSYNC_HTTP_PORT: whole(0, 65535).default(9464),
   HALFSYNC_API_TOKEN: z

@@ -1,22 +1,26 @@
 import { SLOW_HAND_OVER_MS } from "@halfsync/wire/limits";
 import { type Finding, warning } from "./finding.ts";
 import type { Status } from "./status.ts";
-import { counted, duration, listed } from "./wording.ts";
+import { counted, duration } from "./wording.ts";
 
-const OVERDUE_MS = 5000;
-
-const SHOW = '"halfsync actors show NAME"';
+/** A command about one actor. It needs the protocol wherever several have actors. */
+const command = (words: string, protocol: string) => `"halfsync ${words} NAME --protocol ${protocol}"`;
+const show = (protocol: string) => command("actors show", protocol);
+const giveUp = (protocol: string) => command("give-up --actor", protocol);
 
 const FULL_WORDING = {
   inbox: {
     plural: "inboxes",
     effect: "Posts and deliveries from outside are refused, and connections that post wait.",
-    remedy: `See with ${SHOW} whether it retries. Make its callbacks quicker, spread the posts over more actors, or raise maxmemory.`,
+    remedy: (protocol: string) =>
+      `See with ${show(protocol)} whether it retries. Make its callbacks quicker, spread the posts over more actors, or raise maxmemory. ` +
+      `${command("actors park", protocol)} parks the posts that wait.`,
   },
   mailbox: {
     plural: "mailboxes",
     effect: "Deliveries from outside are refused, and those from callbacks wait.",
-    remedy: `See with ${SHOW} whether its device is attached and acknowledges. Cancel deliveries, or raise maxmemory.`,
+    remedy: (protocol: string) =>
+      `See with ${show(protocol)} whether its device is attached and acknowledges. Cancel deliveries, or raise maxmemory.`,
   },
 };
 
@@ -29,7 +33,8 @@ export function* actorCauses(status: Status): Iterable<Finding> {
       const finding = warning(
         "actors-retrying",
         `${problem}, the longest for ${duration(retrying.oldestMs)}.`,
-        `${SHOW} gives the error. For its stack, look for "a callback failed" in the workers' logs.`,
+        `${show(protocol)} gives the error. For its stack, look for "a callback failed" in the workers' logs. ` +
+          `${giveUp(protocol)} ends the retries.`,
       );
       yield { ...finding, actors: { protocol, names: [retrying.oldest] } };
     }
@@ -37,22 +42,12 @@ export function* actorCauses(status: Status): Iterable<Finding> {
       const finding = warning(
         "slow-hand-over",
         `A new connection has waited ${duration(handingOver.oldestMs)} to take over an actor of ${protocol}.`,
-        `The frames and onClose of the older connection come first. ${SHOW} shows whether they are being retried.`,
+        `The frames and onClose of the older connection come first. ${show(protocol)} shows whether they are being retried, ` +
+          `and ${giveUp(protocol)} ends that.`,
       );
       yield { ...finding, actors: { protocol, names: [handingOver.oldest] } };
     }
   }
-}
-
-export function* overdueTimers({ actors }: Status): Iterable<Finding> {
-  const late = actors.filter(({ overdueMs }) => overdueMs >= OVERDUE_MS);
-  if (late.length === 0) return;
-  const longest = duration(Math.max(...late.map(({ overdueMs }) => overdueMs)));
-  yield warning(
-    "overdue-timers",
-    `The timers of the actors of ${listed(late.map(({ protocol }) => protocol))} are ${longest} late.`,
-    "More are due than the workers can run. Add workers, or spread the timers over time.",
-  );
 }
 
 export function* fullActors({ actors }: Status): Iterable<Finding> {
@@ -60,7 +55,10 @@ export function* fullActors({ actors }: Status): Iterable<Finding> {
     for (const [part, own] of Map.groupBy(full, ({ part }) => part)) {
       const { plural, effect, remedy } = FULL_WORDING[part];
       const problem = `Protocol ${protocol} has ${counted(own.length, `full ${part}`, `full ${plural}`)}. ${effect}`;
-      yield { ...warning("actor-full", problem, remedy), actors: { protocol, names: own.map(({ name }) => name) } };
+      yield {
+        ...warning("actor-full", problem, remedy(protocol)),
+        actors: { protocol, names: own.map(({ name }) => name) },
+      };
     }
   }
 }

@@ -71,7 +71,70 @@ const withNoWorkers = status([gateway({ fills: [ECHO, WEB], unfinishedFrames: { 
   actors: [idleActors],
 });
 
+const TASKS = taskQueue("echo");
+const fullWorker = member("worker", [], [ECHO, WEB, ACTORS, TASKS]);
+const withQueue = (name, changes, members = [gateway(), fullWorker(), completer()]) =>
+  status(members, { queues: [{ ...queue(name), ...changes }] });
+const takenFor = (oldestActiveMs) => ({ active: 1, oldestActiveMs });
+const losing = (stage, lost, passed, senders) => ({
+  recentLosses: [{ protocol: "echo", stage, lost, passed, senders }],
+});
+const failedLogins = (lost, passed) => status([gateway(losing("login", lost, passed, lost)), worker()]);
+const droppedBy = (...workers) => status([gateway(), ...workers.map((each) => worker(losing("callback", ...each)))]);
+const settling = (members) => status(members, { isSettling: true });
+
 const CASES = {
+  "every login fails": [failedLogins(5, 0), ["logins-failing"]],
+  "the logins on one worker of three fail": [failedLogins(30, 60), ["logins-failing"]],
+  "a few logins fail on a quiet day": [failedLogins(4, 0), []],
+  "some logins fail among many": [failedLogins(30, 600), []],
+  "many clients' frames are dropped": [droppedBy([50, 100, 9]), ["input-dropped"]],
+  "all of one feed is dropped": [droppedBy([20, 1, 1]), ["input-dropped"]],
+  "one client floods three workers with junk": [droppedBy([900, 9, 1], [900, 9, 1], [900, 9, 1]), []],
+  "the worker that drops some frames has had few": [droppedBy([12, 0, 5], [0, 500, 0]), []],
+  "a gateway drops many peers' datagrams": [
+    status([gateway(losing("gateway", 50, 50, 9)), worker()]),
+    ["input-dropped"],
+  ],
+  "a paused queue, which more workers would not help": [
+    withQueue(ECHO, { ...queue(ECHO, 40_000), isPaused: true }),
+    ["queue-paused"],
+  ],
+  "an actor's job that hangs": [withQueue(ACTORS, takenFor(30_000)), ["old-jobs"]],
+  "a completion that hangs": [withQueue(COMPLETION_QUEUE, takenFor(30_000)), ["old-jobs"]],
+  "a frame that hangs, with its job": [
+    withQueue(ECHO, takenFor(30_000), [gateway({ oldestFrameMs: 30_000, unfinishedFrames: { [ECHO]: 1 } }), worker()]),
+    ["old-frames"],
+  ],
+  "a task that runs for an hour": [withQueue(TASKS, takenFor(3_600_000)), []],
+  "a task whose retry outlives the worker that it failed on": [withQueue(TASKS, { delayed: 1 }), ["retrying"]],
+  "a long backlog beside a retry": [
+    withQueue(WEB, queue(WEB, 30_000), [gateway(), fullWorker({ backingOff: 1 })]),
+    ["retrying", "overdue"],
+  ],
+  "very late timers beside a retry": [
+    withActors([gateway(), actorWorker({ backingOff: 1 })], { overdueMs: 30_000 }),
+    ["retrying", "overdue"],
+  ],
+  "a worker starts on an old backlog": [
+    withQueue(ECHO, queue(ECHO, 20_000), [gateway(), worker({ readyMs: 500 })]),
+    ["catching-up"],
+  ],
+  "a gateway's report is older than the new worker": [
+    status([gateway({ oldestFrameMs: 20_000 }), worker({ readyMs: 500 })]),
+    ["catching-up"],
+  ],
+  "frames are as old as an outage": [
+    status([gateway({ oldestFrameMs: 20_000 }), worker({ readyMs: 90_000, returnedMs: 5000 })]),
+    ["catching-up"],
+  ],
+  "a backlog that is younger than the worker": [
+    withQueue(ECHO, queue(ECHO, 6000), [gateway(), worker({ readyMs: 8000 })]),
+    ["behind"],
+  ],
+  "a worker is back before the gateway": [settling([worker()]), ["settling"]],
+  "a gateway is back before the worker": [settling([gateway(), worker({ silentMs: 5000 })]), ["settling"]],
+  "everybody is back": [settling(hsha), []],
   "actors that are served": [withActors(served, { overdueMs: 200, handingOver: waitingFor(9000) }, 20), []],
   "idle actors after a rollback": [withActors(hsha, {}), []],
   "posts after a rollback": [withActors(hsha, {}, 9000), ["no-actor-worker"]],
@@ -112,10 +175,13 @@ const CASES = {
     status([gateway(), ...[1, 2].map(() => worker({ ...counts({ retries: 9 }, { handled: 99 }), backingOff: 1 }))]),
     ["retrying"],
   ],
-  "one bad frame among good ones": [status([gateway(), worker(good), worker(counts({ handled: 40, retries: 1 }))]), []],
+  "one bad frame among good ones": [
+    status([gateway(), worker(good), worker(counts({ handled: 40, retries: 1 }))]),
+    ["retrying"],
+  ],
   "the worker that succeeds has another protocol": [
     status([gateway(), worker({ ...good, takes: [inputQueue("other")] }), worker(bad)]),
-    [],
+    ["retrying"],
   ],
   "a dialled server is down": [
     status([gateway({ dialsDown: [{ protocol: "echo", server: "feed:1", why: "refused" }] }), worker()]),
@@ -202,7 +268,8 @@ test("one finding covers all that waits for a worker, in frames, with the comman
 });
 
 test("with in-memory queues, no advice needs Redis", () => {
-  const possible = /worker$|behind|share-full|parked|retrying|blocked|old-frames|timers|hand-over|actor-full/;
+  const possible =
+    /worker$|behind|share-full|parked|retrying|blocked|old-frames|timers|hand-over|actor-full|logins|dropped|old-jobs|overdue|catching/;
   const findings = Object.values(CASES)
     .flatMap(([given]) => diagnose({ ...given, redis: null }))
     .filter(({ code }) => possible.test(code));
@@ -234,6 +301,36 @@ test("an actor is named beside a finding's text, and never in it", () => {
     assert.doesNotMatch(problem + advice, /truck/);
     assert.deepEqual(actors, { protocol: "echo", names: ["truck-7"] });
   }
+});
+
+test("what is retried is called by its name", () => {
+  const problemWith = (...members) => diagnose(status([gateway(), ...members]))[0].problem;
+  const task = { backingOffByQueue: { [TASKS]: 1 } };
+  assert.match(problemWith(worker({ backingOff: 1, ...task })), /^1 task is being retried/);
+  assert.match(problemWith(worker({ backingOff: 3, ...task })), /^2 frames and 1 task are being retried/);
+  assert.match(problemWith(worker(), completer({ backingOff: 2 })), /^2 completions are being retried/);
+});
+
+test("advice names the way out, and each command about an actor has its protocol", () => {
+  const changes = {
+    retrying: waitingFor(20_000),
+    handingOver: waitingFor(20_000),
+    full: [{ name: "a", part: "inbox" }],
+  };
+  const findings = diagnose(withActors([gateway(), actorWorker({ backingOff: 1 })], changes));
+  const [show, giveUp, park] = ["actors show", "give-up --actor", "actors park"].map(
+    (words) => `halfsync ${words} NAME --protocol echo`,
+  );
+  assert.deepEqual(
+    findings.map(({ advice }) => advice.match(/halfsync [^"]+/g)),
+    [["halfsync give-up --connection ID"], [show, giveUp], [show, giveUp], [show, park]],
+  );
+});
+
+test("a callback is blamed for an old frame only while there is a job", () => {
+  const members = [gateway({ oldestFrameMs: 20_000 }), worker()];
+  assert.match(diagnose(withQueue(ECHO, takenFor(20_000), members))[0].advice, /callback awaits/);
+  assert.doesNotMatch(diagnose(status(members))[0].advice, /callback/);
 });
 
 test("a duration is worded in one unit", () => {

@@ -1,28 +1,17 @@
-import { LEVEL, protocolOfQueue } from "@halfsync/wire";
+import { LEVEL } from "@halfsync/wire";
 import { NEARLY_FULL_PART } from "@halfsync/wire/limits";
-import { actorCauses, fullActors, overdueTimers } from "./actor-diagnosis.ts";
-import { badWorkersOf, mismatchesOf, tooOld } from "./comparisons.ts";
+import { actorCauses, fullActors } from "./actor-diagnosis.ts";
+import { mismatchesOf, tooOld } from "./comparisons.ts";
 import { durabilityFindings } from "./durability.ts";
 import { critical, type Finding, warning } from "./finding.ts";
 import { forInMemory } from "./in-memory-advice.ts";
+import { BEHIND_MS, overdueWork, pausedQueues, unexplainedLateness } from "./lateness.ts";
+import { lossFindings } from "./losses.ts";
 import { missingGateway, missingWorkers } from "./missing-roles.ts";
+import { failingAttempts } from "./retries.ts";
 import { isSilent, type Member, type ShareStatus, type Status } from "./status.ts";
-import {
-  backlogOf,
-  counted,
-  duration,
-  isBlocked,
-  listed,
-  mebibytes,
-  memoryUse,
-  nameOf,
-  namesOf,
-  queueLabel,
-} from "./wording.ts";
+import { counted, duration, isBlocked, mebibytes, memoryUse, nameOf, namesOf } from "./wording.ts";
 
-/** A job that has waited this long shows that the workers are behind. */
-const BEHIND_MS = 5000;
-const OLD_FRAME_MS = 10_000;
 /** State that would not fit is refused whole, so a share can be full before its room is 0. This is a part of what it holds. */
 const LEAST_ROOM = 0.05;
 /** In a full Redis no share has room. One that holds less than this part of `maxmemory` is not the cause. */
@@ -61,11 +50,12 @@ const SHARE_WORDING: Record<ShareStatus["share"], { holds: string; effect: strin
 const CAUSES = [
   missingGateway,
   missingWorkers,
+  pausedQueues,
   oldReleases,
   nearlyFull,
   fullShares,
   stuckMembers,
-  failing,
+  failingAttempts,
   actorCauses,
 ];
 
@@ -74,17 +64,27 @@ export function diagnose(status: Status): Finding[] {
   const { writeRefusal } = status;
   // No process can announce itself meanwhile, so any other finding would mislead.
   if (writeRefusal) return [critical("redis-refuses-writes", writeRefusal.problem, writeRefusal.advice)];
+  if (hasUnheardMembers(status)) {
+    const problem = "Redis has only just been reached, and not every process has reported since.";
+    return [warning("settling", problem, "Look again in a few seconds.")];
+  }
   const causes = CAUSES.flatMap((check) => [...check(status)]);
-  const unexplained = causes.length === 0 ? [...lateness(status), ...overdueTimers(status)] : [];
   const findings = [
     ...causes,
-    ...unexplained,
+    ...(causes.length === 0 ? unexplainedLateness(status) : overdueWork(status)),
+    ...lossFindings(status),
     ...fullActors(status),
     ...atGateways(status),
     ...otherFindings(status),
     ...durabilityFindings(status.durability),
   ];
   return status.redis ? findings : findings.map(forInMemory);
+}
+
+/** Just after an outage, a process that is missing or silent is most likely still reconnecting. */
+function hasUnheardMembers(status: Status): boolean {
+  if (!status.isSettling) return false;
+  return status.members.some(isSilent) || [...missingGateway(status), ...missingWorkers(status)].length > 0;
 }
 
 const isStuck = (member: Member) => isBlocked(member) || isSilent(member);
@@ -101,7 +101,7 @@ function* stuckMembers({ members, queues, leader }: Status): Iterable<Finding> {
     yield critical("no-leader", `${problem} ${join("problem")}`, join("advice"));
     return yield* unresponsive(others);
   }
-  if (hasNoLeader && queues.some((queue) => queue.oldestWaitingMs >= BEHIND_MS)) {
+  if (hasNoLeader && queues.some((queue) => !queue.isPaused && queue.oldestWaitingMs >= BEHIND_MS)) {
     yield critical("no-leader", problem, "Add members, or find the callback that keeps them busy.");
   }
   yield* unresponsive(members);
@@ -158,47 +158,6 @@ function* unresponsive(members: Member[]): Iterable<Finding> {
       "The thread is replaced at timeoutMs, and the log then names the frame. Look for a loop or a synchronous call.",
     );
   }
-}
-
-/** The retries on a bad worker have the same cause, and get no finding of their own. */
-function* failing(status: Status): Iterable<Finding> {
-  const bad = badWorkersOf(status);
-  if (bad.length > 0) {
-    yield warning(
-      "bad-worker",
-      `Callbacks fail on ${namesOf(bad)}, and succeed elsewhere.`,
-      'It may have a bad release or bad settings. Look for "a callback failed" in its log, and stop it or roll it back.',
-    );
-  }
-  const retrying = status.members.filter((member) => member.backingOff > 0 && !bad.includes(member));
-  if (retrying.length === 0) return;
-  const count = retrying.reduce((sum, { backingOff }) => sum + backingOff, 0);
-  yield warning(
-    "retrying",
-    `${counted(count, "frame is", "frames are")} being retried, since a callback fails.`,
-    `Look for "a callback failed" in the log of ${namesOf(retrying)}.`,
-  );
-}
-
-function* lateness(status: Status): Iterable<Finding> {
-  const { members, queues } = status;
-  const behind = queues.filter(({ oldestWaitingMs }) => oldestWaitingMs >= BEHIND_MS);
-  const { work, completions } = Object.groupBy(behind, ({ name }) => (protocolOfQueue(name) ? "work" : "completions"));
-  if (work) {
-    const problem = `Workers are behind on ${listed(work.map(({ name }) => queueLabel(name)))}: ${backlogOf(status, work)}`;
-    yield warning("behind", problem, "Add workers or lf members.");
-  }
-  if (completions) {
-    const problem = `Completions are behind: ${backlogOf(status, completions)}`;
-    yield warning("behind", problem, "Make onCompletion quicker, or key fewer messages.");
-  }
-  const oldestMs = Math.max(0, ...members.map(({ oldestFrameMs }) => oldestFrameMs));
-  if (behind.length > 0 || oldestMs < OLD_FRAME_MS) return;
-  yield warning(
-    "old-frames",
-    `A frame has been unfinished for ${duration(oldestMs)}, though the queues are moving.`,
-    "A callback awaits something slow, or one connection sends faster than its callbacks run.",
-  );
 }
 
 function* atGateways(status: Status): Iterable<Finding> {

@@ -12,6 +12,8 @@ const ADVICE: Record<string, string> = {
   "share-full": `In-memory queues cannot be enlarged, and a restart empties them. ${SEE_LOG} If none fails, keep less, or set REDIS_URL.`,
   behind: ONE_THREAD,
   "overdue-timers": ONE_THREAD,
+  retrying: SEE_LOG,
+  "logins-failing": 'Look for "onUpgrade" in this process\'s log.',
   "actors-retrying": SEE_LOG,
   "slow-hand-over": `The frames and onClose of the older connection come first. ${SEE_LOG}`,
   "actor-full": `${SEE_LOG} If none fails, send that actor less, or check that its device acknowledges deliveries.`,

@@ -1,5 +1,5 @@
 import type { Fingerprints } from "@halfsync/app";
-import { COMPLETION_QUEUE } from "@halfsync/wire";
+import { COMPLETION_QUEUE, isTaskQueue } from "@halfsync/wire";
 import { SUMMARY_LATE_MS } from "@halfsync/wire/limits";
 import type { Durability } from "./durability.ts";
 
@@ -11,6 +11,17 @@ export interface Counts {
   handled: number;
   completions: number;
   retries: number;
+}
+
+/** How much of a protocol's traffic a process has lost at one stage, and how much has got past that stage. */
+export interface Losses {
+  protocol: string;
+  /** Logins that an error refused, input that a gateway dropped, or frames that failed and were not parked. */
+  stage: "login" | "gateway" | "callback";
+  lost: number;
+  passed: number;
+  /** How often a loss was another sender's than the loss before it. One client alone adds 1 at most. */
+  senders: number;
 }
 
 /** What a process is doing. Its gateway fills in one part, and its runner the other. */
@@ -37,6 +48,8 @@ export interface Activity {
   /** Runs that it has taken and not finished, and those of them that are waiting to retry. */
   runs: number;
   backingOff: number;
+  /** Those of `backingOff` that wait in the broker, by queue. */
+  backingOffByQueue?: Record<string, number>;
   /** The events of actors, and of their connections, that failed in it and are waiting to retry. */
   actorEventsBackingOff?: number;
   /** For how long its callback thread's loop has not turned. */
@@ -44,22 +57,30 @@ export interface Activity {
   /** How many of its callback threads have crashed, or were ended for being stuck. */
   threadDeaths?: number;
   totals: Partial<Counts>;
+  /** Since it started. */
+  losses?: Losses[];
 }
 
 /** What a process announces. It holds totals only, and nothing of any one connection. */
-export interface Summary extends Activity {
+export interface Summary extends Omit<Activity, "losses"> {
   role: "start" | "gateway" | "worker" | "completer" | "lf";
   state: "starting" | "ready" | "draining" | "stopping";
   host: string;
   pid: number;
   version: string;
+  /** Its `HALFSYNC_APP_VERSION`, which may be any text. */
+  appVersion?: string | undefined;
   uptimeMs: number;
+  /** For how long it has been ready, if it is. */
+  readyMs?: number | undefined;
   /** The queues that it adds to, and those that it takes from. */
   fills: string[];
   takes: string[];
   totals: Counts;
   /** Since its last announcement. */
   perSecond: Counts;
+  /** Over the last `LOSS_WINDOW_MS`. */
+  recentLosses?: Losses[];
 }
 
 /** A process that has announced itself lately. */
@@ -69,6 +90,8 @@ export interface Member extends Summary {
   level: number;
   /** Time since its last announcement. */
   silentMs: number;
+  /** Time since it got through to Redis again, if it was ever cut off. */
+  returnedMs?: number | undefined;
 }
 
 /** A queue's depth, in jobs. An age is 0 when there is no such job. */
@@ -80,6 +103,8 @@ export interface QueueStatus {
   delayed: number;
   oldestWaitingMs: number;
   oldestActiveMs: number;
+  /** An operator has stopped it with BullMQ's `pause()`. */
+  isPaused: boolean;
 }
 
 /** Who holds a lock, and how often it has been taken. */
@@ -134,6 +159,8 @@ export interface Status {
   /** `null` when the queues are in memory. A `maxBytes` of 0 is no limit. */
   redis: { usedBytes: number; maxBytes: number } | null;
   durability?: Durability | undefined;
+  /** Redis is only just back, so a process that is missing or silent may yet report. */
+  isSettling?: boolean;
   /** Set while Redis refuses every write. */
   writeRefusal?: { problem: string; advice: string } | undefined;
 }
@@ -160,6 +187,11 @@ export function isSilent(member: Member): boolean {
 export const retryingIn = ({ backingOff, actorEventsBackingOff = 0 }: Member) => backingOff + actorEventsBackingOff;
 
 export const jobsIn = ({ waiting, active, delayed }: QueueStatus) => waiting + active + delayed;
+
+/** The age of the oldest job that is due or taken. A task that runs is not waiting, however long it takes. */
+export function oldestJobMs({ name, oldestWaitingMs, oldestActiveMs }: QueueStatus): number {
+  return Math.max(oldestWaitingMs, isTaskQueue(name) ? 0 : oldestActiveMs);
+}
 
 /** The frames that live gateways have read for some queues, and that are not yet committed. */
 export function framesIn({ members }: Pick<Status, "members">, queues: QueueStatus[]): number {

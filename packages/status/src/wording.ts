@@ -28,8 +28,8 @@ export function memoryUse({ usedBytes, maxBytes }: NonNullable<Status["redis"]>)
 }
 
 /** What an operator needs to find the process. */
-export function nameOf({ role, host, pid }: Member): string {
-  return `${role} ${host} (pid ${pid})`;
+export function nameOf({ role, host, pid, appVersion }: Member): string {
+  return `${role} ${host} (pid ${pid}${appVersion ? `, app ${appVersion}` : ""})`;
 }
 
 export const namesOf = (members: Member[]) => members.map(nameOf).join(", ");
@@ -42,6 +42,8 @@ export function queueLabel(queue: string): string {
   const kind = isActorQueue(queue) ? "actors of " : isTaskQueue(queue) ? "tasks of " : "";
   return kind + (protocolOfQueue(queue) ?? "completions");
 }
+
+export const labelsOf = (queues: QueueStatus[]) => listed(queues.map(({ name }) => queueLabel(name)));
 
 /**
  * A sentence on what waits in some queues, or "" if nothing does. It counts jobs only where no gateway counts frames: for

@@ -1,5 +1,6 @@
 import type { CloseReason } from "@halfsync/app";
 import { Buckets } from "@halfsync/host/buckets";
+import { LossCounter } from "@halfsync/host/loss-counter";
 
 /** What a process has seen of one protocol. These are plain numbers, which metrics read when scraped. */
 export class ProtocolStats {
@@ -13,6 +14,9 @@ export class ProtocolStats {
   refused = 0;
   /** Sockets that never became connections: their TLS, PROXY or HTTP handshake failed, or timed out. */
   failedHandshakes = 0;
+  /** Requests that `onUpgrade` accepted or turned down, and those that an error refused. */
+  decidedLogins = 0;
+  readonly failedLogins = new LossCounter();
   frames = 0;
   /** Frames of plaintext that came behind a request for TLS. */
   discarded = 0;
@@ -23,12 +27,19 @@ export class ProtocolStats {
   /** Places where a stream was damaged, unfinished or framed otherwise, and the bytes that were discarded there. */
   flaws = 0;
   flawedBytes = 0;
+  /** The frames that were dropped, and the places where bytes were discarded. */
+  readonly lostInput = new LossCounter();
   bytesRead = 0;
   batches = 0;
   readonly closes: Partial<Record<CloseReason, number>> = {};
   /** The servers that this gateway should have a connection to and has none, each with the last reason. */
   readonly dialsDown = new Map<string, string>();
   readonly trip = new Buckets();
+
+  countDropped(frames: number, sender?: string): void {
+    this.dropped += frames;
+    this.lostInput.add(frames, sender);
+  }
 }
 
 /** A process's counts. They outlive a gateway that is given up for dead and replaced, so that counters never fall. */

@@ -43,6 +43,7 @@ export class MemoryStatus {
       delayed: retrying?.get(name)?.length ?? 0,
       oldestWaitingMs: Math.max(age(quiet.get(name)), age(backlog.get(name))),
       oldestActiveMs: age(taken?.get(name)),
+      isPaused: false,
     }));
     const [leader, completer] = [this.#lock("leader"), this.#lock("completer")];
     return {

@@ -18,21 +18,25 @@ export function statusReport(status: Status, findings: Finding[]): string {
   const memory = status.redis ? memoryUse(status.redis) : "none";
   const store = `Parked frames: ${status.parked.toLocaleString("en")}\nRedis memory:  ${memory}`;
   const verdict = findings.length === 0 ? styleText("green", "All is well.") : findings.map(advise).join("\n");
-  return [gateways(status), runners(status), queues(status), actors(status), store, verdict]
-    .filter(Boolean)
-    .join("\n\n");
+  const processes = status.writeRefusal
+    ? ["Processes: unknown, since none can report."]
+    : [gateways(status), runners(status)];
+  return [...processes, queues(status), actors(status), store, verdict].filter(Boolean).join("\n\n");
 }
 
 const age = (ms: number) => (ms === 0 ? "-" : duration(ms));
 
 function members(status: Status, except: Member["role"][], headings: string[], cells: (member: Member) => Cell[]) {
+  const ifAnyAppVersion = (cell: string) => (status.members.some(({ appVersion }) => appVersion) ? [cell] : []);
   const rows = status.members
     .filter((member) => !except.includes(member.role))
     .map((member) => {
-      const { role, host, pid, version, uptimeMs } = member;
-      return [role, host, String(pid), version, duration(uptimeMs), conditionOf(member, status).text, ...cells(member)];
+      const { role, host, pid, version, appVersion = "-", uptimeMs } = member;
+      const identity = [role, host, String(pid), version, ...ifAnyAppVersion(appVersion)];
+      return [...identity, duration(uptimeMs), conditionOf(member, status).text, ...cells(member)];
     });
-  return rows.length === 0 ? "" : table(["ROLE", "HOST", "PID", "VERSION", "UP", "STATE", ...headings], rows);
+  const shared = ["ROLE", "HOST", "PID", "VERSION", ...ifAnyAppVersion("APP"), "UP", "STATE"];
+  return rows.length === 0 ? "" : table([...shared, ...headings], rows);
 }
 
 function gateways(status: Status): string {
@@ -61,7 +65,8 @@ function runners(status: Status): string {
 
 function queues(status: Status): string {
   const rows = status.queues.map(({ name, waiting, active, delayed, oldestWaitingMs, oldestActiveMs }) => {
-    return [name, takersOf(status, name).length, waiting, age(oldestWaitingMs), active, age(oldestActiveMs), delayed];
+    const takers = status.writeRefusal ? "?" : takersOf(status, name).length;
+    return [name, takers, waiting, age(oldestWaitingMs), active, age(oldestActiveMs), delayed];
   });
   return table(["QUEUE", "SERVED BY", "WAITING", "OLDEST", "ACTIVE", "OLDEST", "DELAYED"], rows);
 }

@@ -39,6 +39,8 @@ export class ConnectionParking {
   readonly #connection: OpenConnection;
   readonly #parked = new ParkedBuffer();
   #refusedBytes = 0;
+  /** Frames that failed, and are not kept. */
+  #lostFrames = 0;
   #hasTail = false;
 
   constructor(connection: OpenConnection) {
@@ -66,7 +68,13 @@ export class ConnectionParking {
 
   parkOrRefuse(place: "park" | "refuse", attempt: Attempt, error: Error, session: Buffer): void {
     if (place === "park") this.#park(this.#connection.frame(attempt), session, error);
-    else this.#refuse(this.#connection.position.cursor.payload.length);
+    else this.#refuse(this.#connection.position.cursor.payload.length, 1);
+  }
+
+  /** Forgets the current frame, which has failed. */
+  drop(): void {
+    this.#connection.discarded++;
+    this.#lostFrames++;
   }
 
   /** Parks or refuses what comes next behind a failure, and moves past it. */
@@ -77,7 +85,7 @@ export class ConnectionParking {
     const frame = this.#connection.frame(new Attempt(0));
     const { cursor } = position;
     const { count, bytes } = cursor.framesAhead();
-    if (place === "refuse") this.#refuse(bytes);
+    if (place === "refuse") this.#refuse(bytes, count);
     else if (count <= 1) this.#park(frame, session.encode(), BEHIND);
     else this.#count(this.#parked.addTail(this.#factsOf(frame), cursor.rest, count, session.encode(), BEHIND));
     this.#hasTail = true;
@@ -104,24 +112,28 @@ export class ConnectionParking {
     this.#parked.addTo(draft);
     draft.mayOverdraw ||= this.#hasTail;
     draft.counts.refusedBytes += this.#refusedBytes;
+    if (this.#lostFrames === 0) return;
+    draft.counts.lost ??= [];
+    draft.counts.lost.push([this.#connection.id, this.#lostFrames]);
   }
 
   #park(frame: Frame, session: Buffer, error: Error): void {
     this.#count(this.#parked.add(this.#factsOf(frame), this.#connection.position.cursor.payload, session, error));
   }
 
-  #refuse(bytes: number): void {
+  #refuse(bytes: number, frames: number): void {
     const { batch, logFields } = this.#connection;
     const message = "refused undecodable input, since the parked store is full; replay or drop parked frames";
     batch.log.error({ ...logFields, bytes }, message);
     this.#refusedBytes += bytes;
+    this.#lostFrames += frames;
   }
 
   /** A damaged datagram says nothing of the next. Anybody can send one in another's name, so it must not close or be kept. */
   #dropUndecodable(): void {
     const connection = this.#connection;
     connection.batch.log.warn({ ...connection.logFields, why: "the codec cannot decode it" }, "dropped a datagram");
-    connection.discarded++;
+    this.drop();
     connection.moveOn(1);
   }
 

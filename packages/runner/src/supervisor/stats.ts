@@ -1,7 +1,11 @@
 import type { Metrics, Reading } from "@halfsync/host";
 import { Buckets } from "@halfsync/host/buckets";
+import { LossCounter } from "@halfsync/host/loss-counter";
+import type { Losses } from "@halfsync/status";
 import { type CommitCounts, emptyCounts } from "../thread-messages.ts";
 import { DeferredRuns } from "./deferred-runs.ts";
+
+type Count = Exclude<keyof CommitCounts, "lost">;
 
 /** What a process's callbacks have done since it started. */
 export class RunnerStats {
@@ -14,6 +18,7 @@ export class RunnerStats {
   readonly deferredOfActors = new DeferredRuns();
   /** By protocol; completions are under the empty name. */
   readonly #counts = new Map<string, CommitCounts>();
+  readonly #lost = new Map<string, LossCounter>();
 
   count(protocol: string, counts: CommitCounts): void {
     const total = this.#counts.get(protocol) ?? emptyCounts();
@@ -25,14 +30,27 @@ export class RunnerStats {
     total.retries += counts.retries;
     total.parked += counts.parked;
     total.refusedBytes += counts.refusedBytes;
+    if (!counts.lost) return;
+    const counter = this.#lost.get(protocol) ?? new LossCounter();
+    this.#lost.set(protocol, counter);
+    for (const [connection, frames] of counts.lost) counter.add(frames, connection);
   }
 
-  total(what: keyof CommitCounts): number {
+  get losses(): Losses[] {
+    return [...this.#counts]
+      .filter(([protocol]) => protocol !== "")
+      .map(([protocol, { frames }]) => {
+        const { lost = 0, senders = 0 } = this.#lost.get(protocol) ?? {};
+        return { protocol, stage: "callback", lost, passed: frames, senders };
+      });
+  }
+
+  total(what: Count): number {
     return this.#counts.values().reduce((sum, counts) => sum + counts[what], 0);
   }
 
   expose(metrics: Metrics): void {
-    const byProtocol = (name: string, what: keyof CommitCounts, help: string) =>
+    const byProtocol = (name: string, what: Count, help: string) =>
       metrics.counter(name, help, ["protocol"], (): Reading => {
         const rows = [...this.#counts].filter(([protocol, counts]) => protocol !== "" || counts[what] > 0);
         // The protocols are not known until the app has loaded.
@@ -56,6 +74,10 @@ export class RunnerStats {
       "refusedBytes",
       "Undecodable input that was discarded because the parked store was full.",
     );
+    metrics.counter("frames_lost_total", "Frames that failed, and were not parked.", ["protocol"], (): Reading => {
+      const { losses } = this;
+      return losses.length === 0 ? 0 : losses.map(({ protocol, lost }) => [{ protocol }, lost]);
+    });
     metrics.counter("completions_handled_total", "Completions handled and committed.", [], () =>
       this.total("completions"),
     );

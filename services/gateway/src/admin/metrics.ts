@@ -1,6 +1,6 @@
 import type { CloseReason } from "@halfsync/app";
 import type { Metrics, Reading } from "@halfsync/host";
-import type { Activity } from "@halfsync/status";
+import type { Activity, Losses } from "@halfsync/status";
 import { actorQueue, countFrames, inputQueue } from "@halfsync/wire";
 import type { Gateway } from "../gateway.ts";
 import type { GatewayStats, ProtocolStats } from "../stats.ts";
@@ -34,6 +34,14 @@ function unfinishedFrames({ connections }: Gateway): Record<string, number> {
   return frames;
 }
 
+function lossesOf([protocol, stats]: [string, ProtocolStats]): Losses[] {
+  const { failedLogins, lostInput } = stats;
+  return [
+    { protocol, stage: "login", lost: failedLogins.lost, passed: stats.decidedLogins, senders: failedLogins.senders },
+    { protocol, stage: "gateway", lost: lostInput.lost, passed: stats.frames, senders: lostInput.senders },
+  ];
+}
+
 /** A gateway's part of its process's summary. */
 export function activityOf({ protocols }: GatewayStats, gateway: Gateway): Partial<Activity> {
   const sum = (what: "connections" | "frames") => protocols.values().reduce((total, its) => total + its[what], 0);
@@ -48,6 +56,7 @@ export function activityOf({ protocols }: GatewayStats, gateway: Gateway): Parti
     oldestFrameMs: oldestWaitMs(gateway),
     unfinishedFrames: unfinishedFrames(gateway),
     totals: { received: sum("frames") },
+    losses: [...protocols].flatMap(lossesOf),
   };
 }
 
@@ -75,6 +84,7 @@ export function exposeGateway(metrics: Metrics, stats: GatewayStats, gateway: ()
   counter("connections_accepted_total", "Connections taken on.", (its) => its.accepted);
   counter("connections_refused_total", "Connections refused for lack of room.", (its) => its.refused);
   counter("handshakes_failed_total", "Sockets whose handshake failed or timed out.", (its) => its.failedHandshakes);
+  counter("logins_failed_total", "Requests for onUpgrade that an error refused.", (its) => its.failedLogins.lost);
   counter("frames_received_total", "Frames split from what was read.", (its) => its.frames);
   counter(
     "early_plaintext_frames_total",

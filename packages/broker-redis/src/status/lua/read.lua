@@ -27,6 +27,18 @@ for _, field in ipairs(call('HKEYS', usage.key)) do
   if protocol and call('HGET', usage.key, field) ~= '0' then names[ACTOR_QUEUE .. protocol] = true end
 end
 
+-- Nobody names a queue whose workers have gone or were rolled back, so each protocol's other queues are looked for.
+local endings = {}
+for name in pairs(names) do endings[#endings + 1] = string.match(name, '^%l+(%-v%d+%-.+)') end
+for _, ending in ipairs(endings) do
+  for _, kind in ipairs({ 'input', 'actors', 'tasks' }) do
+    local q = queueKey(kind .. ending)
+    if not names[kind .. ending] and call('EXISTS', q .. 'wait', q .. 'prioritized', q .. 'active', q .. 'delayed') > 0 then
+      names[kind .. ending] = true
+    end
+  end
+end
+
 local function age(q, id)
   return id and math.max(0, time - (call('HGET', q .. id, 'timestamp') or time)) or 0
 end
@@ -42,6 +54,7 @@ for name in pairs(names) do
   queues[#queues + 1] = {
     name, call('LLEN', q .. 'wait') + call('ZCARD', q .. 'prioritized'), call('LLEN', q .. 'active'),
     call('ZCARD', q .. 'delayed'), math.max(waitedMs, time - (due[2] or time)), age(q, call('LINDEX', q .. 'active', -1)),
+    call('HGET', q .. 'meta', 'paused') and 1 or 0,
   }
 end
 
@@ -50,4 +63,4 @@ local function lock(name)
 end
 
 local parked = call('HLEN', prefix .. 'parked') + (call('HGET', usage.key, 'tail-frames') or 0)
-return { members, queues, lock('leader'), lock('completer'), parked, usageReport(), actors }
+return { members, queues, lock('leader'), lock('completer'), parked, usageReport(), actors, call('ZCARD', liveGateways) }
