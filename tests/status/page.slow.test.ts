@@ -2,11 +2,22 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { Deployment } from "../harness/deployment.ts";
 import { needs } from "../harness/needs.ts";
-import { RedisServer } from "../harness/redis.ts";
+import { RedisServer, withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { launchBrowser } from "../web/browser.ts";
 
 const APP = new URL("./app.ts", import.meta.url);
+
+/** The code of every finding that the page could show from now until all is well. It looks far more often than a page. */
+async function watchFindings({ gateway }) {
+  const codes = new Set();
+  await until("all to be well", async () => {
+    const { findings } = await (await fetch(`${gateway.httpUrl}/status-view`)).json();
+    for (const { code } of findings ?? []) codes.add(code);
+    return findings?.length === 0;
+  });
+  return codes;
+}
 
 describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
   let browser;
@@ -29,8 +40,12 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
   }
 
   test("shows one process live, with totals only and nothing from outside", async (t) => {
-    const { deployment, page, response, pageOutput, origins, shows } = await open(t, { mode: "memory" });
+    const { deployment, page, response, pageOutput, origins, shows } = await open(t, {
+      mode: "memory",
+      env: { HALFSYNC_APP_VERSION: "<i>2.1</i>" },
+    });
     await shows("#findings", "All is well.");
+    await shows("#members [data-heading=App]", "<i>2.1</i>");
     const client = await deployment.connect("echo");
     const traffic = setInterval(() => client.send("a secret"), 50);
     t.after(() => clearInterval(traffic));
@@ -62,6 +77,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await truck.ask("a-secret");
     truck.send("timer silent", "needs /nothing/there");
     await shows("#findings .warning", /1 actor of truck is retrying.*Get the name from "halfsync status"/);
+    await shows("#findings", '"halfsync actors show NAME --protocol truck"');
     await page.getByRole("heading", { name: "Actors" }).waitFor();
     const cells = () => page.locator("#actors td").allTextContents();
     await until("the row", async () => (await cells()).join() === "truck,1,1,–,0,1,0,0");
@@ -73,10 +89,17 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await Promise.all([member.stop(), deployment.add("lf", { RELEASE: "first" })]);
     await shows("#findings .critical", "No worker for the actors of truck.");
     await shows("#actors .trouble", "truck");
+    const colours = await page.locator("#actors td").evaluateAll((all) => all.map((td) => getComputedStyle(td).color));
+    assert.deepEqual(colours.map((colour) => colour !== colours.at(-1)).slice(0, 2), [true, false]);
     await until("the metric", () => deployment.gateway.metric("halfsync_actors_unserved"));
     await shows("#events", `pid ${member.pid}) stopped.`);
     assert.doesNotMatch(await page.content(), /secret|undefined|NaN/);
     assert.deepEqual(pageOutput, []);
+
+    await Promise.all(deployment.processes.map((process) => process.kill()));
+    await page.goto((await deployment.add("gateway")).httpUrl);
+    await shows("#clients .figure", /^0$/);
+    await shows("#input", /1 (actor|job)\s+oldest waited/);
   });
 
   test("gives one banner for a missing worker, counts frames, and fits any screen", async (t) => {
@@ -87,6 +110,15 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await shows("#findings", 'Start "halfsync worker APP"');
     await shows("#input", /1,080\s+frames/);
     assert.equal(await page.locator("#queues [data-heading=Frames]", { hasText: "540" }).count(), 2);
+
+    await page.evaluate(() => {
+      const advice = document.querySelector("#findings strong").nextSibling;
+      const start = advice.data.indexOf("halfsync worker APP");
+      getSelection().setBaseAndExtent(advice, start, advice, start + "halfsync worker APP".length);
+    });
+    const banner = await page.locator("#findings").innerText();
+    await until("the banner's age to change", async () => (await page.locator("#findings").innerText()) !== banner);
+    assert.equal(await page.evaluate(() => String(getSelection())), "halfsync worker APP");
 
     await shows("#events", "started.");
     for (const width of [320, 390, 760, 960, 1160]) {
@@ -124,6 +156,63 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     await shows("#events .trouble", /replaced \d callback thread/);
   });
 
+  test("counts what a killed worker held, in frames and then, without their gateway, in jobs", async (t) => {
+    const { deployment, page, shows } = await open(t, { workers: 1, completers: 0 });
+    (await deployment.connect("echo")).send("block", Array(40).fill("hello"));
+    await shows("#findings", "blocked its thread");
+    await deployment.workers[0].kill();
+    await shows("#findings", "No worker");
+    await shows("#input", /41 frames\s+oldest waited \d+ s/);
+    await shows("#queues .trouble", /^echo0411\d+ s$/);
+
+    await deployment.gateway.kill();
+    await page.goto((await deployment.add("gateway")).httpUrl);
+    await shows("#input", /1 job\s+oldest waited \d+ s/);
+    await shows("#queues [data-heading=Frames]", "–");
+  });
+
+  test("blames no callback when a worker starts on an old backlog", async (t) => {
+    const { deployment, shows } = await open(t, { workers: 0 });
+    (await deployment.connect("echo")).send("hello");
+    await shows("[data-text=oldestFrame]", /^1\d s$/);
+    const codes = watchFindings(deployment);
+    await deployment.add("worker");
+    assert.deepEqual((await codes).difference(new Set(["no-worker", "catching-up"])), new Set());
+    await shows("#findings", "All is well.");
+  });
+
+  test("shows no zero and blames no process while Redis refuses writes, or as it takes them again", async (t) => {
+    const redis = await RedisServer.start();
+    t.after(() => redis.stop());
+    const { deployment, page, shows } = await open(t, { workers: 1, completers: 0, redis });
+    const client = await deployment.connect("echo");
+    await shows("#clients .figure", /^1$/);
+    const needReplicas = (count) => withRedis(redis.url, (it) => it.config("SET", "min-replicas-to-write", count));
+    const figures = () => page.locator(":is(#clients, #gateways, #workers) .figure").allTextContents();
+    await needReplicas(1);
+    client.send("a", "b", "c");
+    await shows(
+      "#findings",
+      /Redis refuses writes.*holds 1 connection and 3 frames, the oldest for ([89]|\d\d) s\..*last known/,
+    );
+    await shows("main.stale");
+    assert.deepEqual(await figures(), ["1", "1", "1"]);
+    assert.equal(await deployment.gateway.metric("halfsync_broker_up"), 0);
+    assert.equal(await deployment.gateway.metric("halfsync_workers"), 1);
+    assert.match((await deployment.command("status")).output, /^Processes: unknown.*^input-v1-echo +\? /ms);
+
+    await page.reload();
+    await shows("#findings", /3 frames.*The figures below are unknown\./);
+    assert.deepEqual(await figures(), ["?", "?", "?"]);
+    await shows("#events .trouble", "could not write to Redis");
+
+    const codes = watchFindings(deployment);
+    await needReplicas(0);
+    assert.deepEqual((await codes).difference(new Set(["catching-up"])), new Set());
+    await shows("#findings", "All is well.");
+    assert.doesNotMatch(await page.locator("#events").innerText(), /silent/);
+  });
+
   test("names the leader, and says when the group, Redis or the gateway is away", async (t) => {
     const redis = await RedisServer.start();
     t.after(() => redis.stop());
@@ -145,6 +234,12 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     const trend = page.locator("[data-trend=oldestFrameMs]");
     const endOfGraph = () => trend.evaluate((path) => path.getBBox().x + path.getBBox().width);
     await until("the graph to move on without values", async () => (await endOfGraph()) < 57.5);
+    const later = await browser.newPage();
+    t.after(() => later.close());
+    await later.goto(deployment.gateway.httpUrl);
+    await later
+      .locator("#findings", { hasText: /holds 1 connection and 0 frames\. The figures below are unknown/ })
+      .waitFor();
     await redis.start();
     await shows("main:not(.stale)");
     await until("the graph to resume", async () => (await endOfGraph()) > 59.9);

@@ -54,7 +54,8 @@ export async function startGateway(
   host.metrics.gauge("draining", "1 once an operator has drained this gateway.", [], () => Number(isDraining()));
   const statusCache = new StatusCache(broker);
   exposeDeployment(host.metrics, statusCache, Object.keys(served.protocols));
-  serveStatusPage(host, broker, statusCache);
+  const activity = () => ({ ...activityOf(stats, gateway), fingerprints, drainLeftMs: drain.leftMs });
+  serveStatusPage(host, broker, statusCache, { id: () => gateway.id, activity });
   const token = settings.HALFSYNC_API_TOKEN;
   if (token) (await import("./admin/api/index.ts")).serveApi(host, app, broker, token);
 
@@ -75,7 +76,7 @@ export async function startGateway(
 
   return {
     ready: () => canQueue() && !isDraining(),
-    activity: () => ({ ...activityOf(stats, gateway), fingerprints, drainLeftMs: drain.leftMs }),
+    activity,
     done: serve(),
   };
 }

@@ -1,7 +1,9 @@
 import type { Metrics, Reading } from "@halfsync/host";
 import {
   type ActorStatus,
+  heavyLosses,
   isUnserved,
+  type Losses,
   mismatchesOf,
   type QueueStatus,
   type ShareStatus,
@@ -56,7 +58,9 @@ export function exposeDeployment(metrics: Metrics, statusCache: StatusCache, pro
   const byShare = (read: (share: ShareStatus) => number) => (): Reading =>
     (statusCache.last?.shares ?? []).map((each) => [{ share: each.share, protocol: each.protocol }, read(each)]);
 
-  gauge("broker_up", "1 if the broker answered this scrape.", [], () => Number(statusCache.isBrokerUp));
+  gauge("broker_up", "1 if the broker answered this scrape, and takes writes.", [], () =>
+    Number(statusCache.isBrokerUp),
+  );
   gauge("parked_frames", "Frames and other events that are parked now.", [], () => statusCache.last?.parked ?? 0);
   gauge("members", "Live processes.", ["role"], () =>
     ROLES.map((role) => [{ role }, statusCache.last?.members.filter((member) => member.role === role).length ?? 0]),
@@ -71,6 +75,14 @@ export function exposeDeployment(metrics: Metrics, statusCache: StatusCache, pro
     const mismatched = statusCache.last ? mismatchesOf(statusCache.last).map(({ protocol }) => protocol) : [];
     return protocols.map((protocol) => [{ protocol }, Number(mismatched.includes(protocol))]);
   });
+  const isLosing =
+    (...stages: Losses["stage"][]) =>
+    (): Reading => {
+      const heavy = statusCache.last ? heavyLosses(statusCache.last).filter(({ stage }) => stages.includes(stage)) : [];
+      return protocols.map((protocol) => [{ protocol }, Number(heavy.some((losses) => losses.protocol === protocol))]);
+    };
+  gauge("logins_failing", "1 while errors refuse many of a protocol's logins.", ["protocol"], isLosing("login"));
+  gauge("input_dropping", "1 while much of a protocol's input is lost.", ["protocol"], isLosing("gateway", "callback"));
   gauge("lf_mode", "1 if callbacks were last seen to be run by an lf group alone.", [], () => Number(statusCache.isLf));
   gauge("has_leader", "1 if the lf group has a leader, or had one since the last look.", [], () =>
     Number(statusCache.hasLeader),

@@ -33,21 +33,19 @@ export class RecentEvents {
   #returnedAt = -Infinity;
 
   /** Looks whether or not a page is open, since a page is usually opened after the trouble. */
-  async watch(broker: Pick<Broker, "members">, stopping: AbortSignal): Promise<void> {
+  async watch(broker: Pick<Broker, "members" | "isConnected">, stopping: AbortSignal): Promise<void> {
     while (!stopping.aborted) {
-      this.observe(await broker.members().catch(() => undefined), performance.now());
+      const members = await broker.members().catch(() => undefined);
+      // A Redis that refuses writes still answers, with summaries that nobody can renew.
+      if (members && !broker.isConnected) this.#onAway(performance.now(), "This gateway could not write to Redis.");
+      else this.observe(members, performance.now());
       await sleep(MEMBERS_LOOK_MS, stopping);
     }
   }
 
   /** Takes one look at the members. They are undefined if the broker did not answer. */
   observe(members: Member[] | undefined, now: number): void {
-    if (!members) {
-      if (this.#broker !== "up") return;
-      this.#broker = "away";
-      this.#add(now, "This gateway lost Redis.", true);
-      return;
-    }
+    if (!members) return this.#onAway(now, "This gateway lost Redis.");
     if (this.#broker === "away") {
       this.#returnedAt = now;
       this.#add(now, "This gateway reached Redis again.", false);
@@ -59,6 +57,12 @@ export class RecentEvents {
       if (known.isReportedGone && now - known.heardAt > FORGET_MS) this.#known.delete(id);
     }
     this.#broker = "up";
+  }
+
+  #onAway(now: number, text: string): void {
+    if (this.#broker !== "up") return;
+    this.#broker = "away";
+    this.#add(now, text, true);
   }
 
   #onListed(member: Member, heardAt: number): void {

@@ -8,15 +8,17 @@ import {
   framesIn,
   isSilent,
   isUnserved,
+  jobsIn,
   type Member,
   memoryUse,
+  oldestJobMs,
   type QueueStatus,
   queueLabel,
   retryingIn,
   type Status,
   takersOf,
 } from "@halfsync/status";
-import { protocolOfQueue } from "@halfsync/wire";
+import { isTaskQueue, protocolOfQueue } from "@halfsync/wire";
 import { ANNOUNCE_MS } from "@halfsync/wire/limits";
 import type { RecentEvent } from "./recent-events.ts";
 
@@ -25,6 +27,7 @@ const STAGES: Record<string, string> = {
   "no-gateway": "gateways",
   "dial-down": "gateways",
   "app-mismatch": "gateways",
+  "logins-failing": "clients",
   "bad-worker": "workers",
   "no-worker": "workers",
   "no-actor-worker": "workers",
@@ -91,17 +94,22 @@ function findingLine({ code, severity, problem, advice, actors }: Finding, isInM
   return { code, severity, problem, advice: hint + advice, stage: STAGES[code] };
 }
 
-function eventRow({ at, text, isTrouble }: RecentEvent) {
+export function eventRow({ at, text, isTrouble }: RecentEvent) {
   return { cells: [`${duration(Math.max(1000, performance.now() - at))} ago`, text], tone: isTrouble ? "trouble" : "" };
 }
 
 function queueRow(queue: QueueStatus, status: Status) {
-  const { name, waiting, active, delayed, oldestWaitingMs } = queue;
-  const takers = takersOf(status, name).length;
-  const counts = [takers, framesIn(status, [queue]), waiting + active + delayed].map(figure);
+  const takers = takersOf(status, queue.name).length;
+  const [frames, jobs] = [framesIn(status, [queue]), jobsIn(queue)];
+  // Only a live gateway knows how many frames are in a job.
+  const counts = [
+    queue.isPaused ? "paused" : figure(takers),
+    frames === 0 && jobs > 0 ? "–" : figure(frames),
+    figure(jobs),
+  ];
   return {
-    cells: [queueLabel(name), ...counts, age(oldestWaitingMs)],
-    tone: takers === 0 && waiting + delayed > 0 ? "trouble" : "",
+    cells: [queueLabel(queue.name), ...counts, age(oldestJobMs(queue))],
+    tone: queue.isPaused || (takers === 0 && jobs > 0) ? "trouble" : "",
   };
 }
 
@@ -125,19 +133,34 @@ function gatewayTexts(members: Member[]) {
   };
 }
 
+/** Posts, tasks and what an ended gateway left are known only as jobs, or as actors that wait to retry them. */
+function unfinishedInput(status: Status, queues: QueueStatus[]) {
+  const oldestMs = Math.max(
+    most(status.members, (member) => member.oldestFrameMs),
+    most(queues, oldestJobMs),
+  );
+  const frames = framesIn(status, queues);
+  const jobs = sum(queues, (queue) => jobsIn(queue) - (isTaskQueue(queue.name) ? queue.active : 0));
+  const actors = sum(status.actors, ({ retrying }) => retrying.count);
+  if (frames > 0 || jobs + actors === 0) return { count: frames, unit: "frame", oldestMs };
+  if (jobs > 0) return { count: jobs, unit: "job", oldestMs };
+  return { count: actors, unit: "actor", oldestMs: most(status.actors, ({ retrying }) => retrying.oldestMs) };
+}
+
 function queueTexts(status: Status) {
   const { input = [], output = [] } = Object.groupBy(status.queues, ({ name }) =>
     protocolOfQueue(name) ? "input" : "output",
   );
-  const wait = (queues: QueueStatus[]) => {
-    const oldestMs = most(queues, ({ oldestWaitingMs }) => oldestWaitingMs);
-    return oldestMs === 0 ? "nothing is queued" : `oldest waited ${duration(oldestMs)}`;
-  };
+  const wait = (count: number, oldestMs: number) =>
+    count === 0 ? "nothing is queued" : oldestMs === 0 ? "in progress" : `oldest waited ${duration(oldestMs)}`;
+  const { count, unit, oldestMs } = unfinishedInput(status, input);
+  const outputJobs = sum(output, jobsIn);
   return {
-    inputFrames: short(framesIn(status, input)),
-    inputAge: wait(input),
-    outputJobs: short(sum(output, ({ waiting }) => waiting)),
-    outputAge: wait(output),
+    inputCount: short(count),
+    inputUnit: count === 1 ? unit : `${unit}s`,
+    inputAge: wait(count, oldestMs),
+    outputJobs: short(outputJobs),
+    outputAge: wait(outputJobs, most(output, oldestJobMs)),
   };
 }
 
@@ -163,7 +186,7 @@ function workerTexts(status: Status, isLf: boolean) {
 }
 
 function memberRow(member: Member, status: Status) {
-  const { role, host, pid, version, uptimeMs, perSecond } = member;
+  const { role, host, pid, version, appVersion = "–", uptimeMs, perSecond } = member;
   const { text, isTrouble } = conditionOf(member, status);
   const holds = member.fills.length > 0 ? [counted(member.connections, "connection")] : [];
   if (member.takes.length > 0) holds.push(counted(member.runs, "run"));
@@ -172,7 +195,7 @@ function memberRow(member: Member, status: Status) {
   const isHolder = [status.leader.holder, status.completer.holder].includes(member.id);
   const figures = [isSilent(member) ? "–" : holds.join(", "), hasLiveRate(member) ? figure(rate) : "–"];
   return {
-    cells: [role, text, `${host}, pid ${pid}`, version, duration(uptimeMs), ...figures],
+    cells: [role, text, `${host}, pid ${pid}`, version, appVersion, duration(uptimeMs), ...figures],
     tone: isTrouble ? "trouble" : isHolder ? "holder" : "",
   };
 }

@@ -6,25 +6,15 @@ const TREND_MS = 60_000;
 const GAP_MS = 3000;
 
 const WELL = { severity: "fine", problem: "All is well.", advice: "" };
-const NO_REDIS = {
-  severity: "critical",
-  problem: "The gateway cannot reach Redis.",
-  advice:
-    "Start Redis, or mend the way to it: the gateway's log has the error. Do not restart the gateway, which keeps its " +
-    "connections and holds their frames until Redis is back. The figures below are the last known.",
-};
 const NO_GATEWAY = {
   severity: "critical",
   problem: "This gateway does not answer.",
-  advice:
-    'Read its log, and start it if it has ended. "halfsync status" asks Redis about the other processes. ' +
-    "The figures below are the last known.",
+  advice: 'Read its log, and start it if it has ended. "halfsync status" asks Redis about the other processes.',
 };
 const NO_PROCESS = {
   severity: "critical",
   problem: "This process does not answer.",
-  advice:
-    'Read its log. If it has ended, so have its queues: run "halfsync start APP" again. The figures below are the last known.',
+  advice: 'Read its log. If it has ended, so have its queues: run "halfsync start APP" again.',
 };
 
 const all = (selector) => document.querySelectorAll(selector);
@@ -39,18 +29,20 @@ function element(tag, className, ...children) {
   return made;
 }
 
-/** What has not changed is left alone, so that it can be selected, and is not read aloud again. */
+/** What has not changed is left alone, down to each piece of text, so that it can be selected while its neighbours change. */
 function fill(parent, children) {
   for (const [at, child] of children.entries()) {
-    const old = parent.children[at];
+    const old = parent.childNodes[at];
     if (!old) parent.append(child);
-    else if (!old.isEqualNode(child)) old.replaceWith(child);
+    else if (old.cloneNode().isEqualNode(child.cloneNode())) fill(old, [...child.childNodes]);
+    else old.replaceWith(child);
   }
-  while (parent.children.length > children.length) parent.lastElementChild.remove();
+  while (parent.childNodes.length > children.length) parent.lastChild.remove();
 }
 
 function showFindings(findings) {
-  const line = ({ severity, problem, advice }) => element("p", severity, element("strong", "", problem), " ", advice);
+  const line = ({ severity, problem, advice, notes = [] }) =>
+    element("p", severity, element("strong", "", problem), ...[advice, ...notes].map((text) => ` ${text}`));
   fill(one("#findings"), (findings.length > 0 ? findings : [WELL]).map(line));
   document.title = findings.length > 0 ? `${findings[0].problem} · halfsync` : "halfsync";
 }
@@ -97,8 +89,9 @@ function showTable(body, rows) {
 
 function show(view) {
   isInMemory = view.isInMemory;
+  one("main").classList.remove("unknown");
   showFindings(view.findings);
-  for (const node of all("[data-text]")) node.textContent = view.texts[node.dataset.text];
+  for (const node of all("[data-text]")) fill(node, [new Text(view.texts[node.dataset.text])]);
   for (const path of all("[data-flow]")) path.classList.toggle("moving", view.flows[path.dataset.flow] > 0);
   for (const stage of all(".stage")) {
     stage.dataset.severity = view.findings.find((finding) => finding.stage === stage.id)?.severity ?? "";
@@ -108,14 +101,21 @@ function show(view) {
   one("#updated").textContent = `as of ${new Date().toLocaleTimeString()}`;
 }
 
+function showOutage({ finding, held, events }) {
+  const figures = one("main.unknown") ? "The figures below are unknown." : "The figures below are the last known.";
+  showFindings([{ ...finding, notes: held ? [held, figures] : [figures] }]);
+  if (events) showTable(one("#events"), events);
+}
+
 /** Gives the view, or else the reason that there is none. */
 async function look() {
-  const noAnswer = isInMemory ? NO_PROCESS : NO_GATEWAY;
+  const noAnswer = { finding: isInMemory ? NO_PROCESS : NO_GATEWAY };
   try {
     const response = await fetch("status-view", { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    if (response.ok) return { view: await response.json() };
+    const body = await response.json();
+    if (response.ok) return { view: body };
     // A proxy in front of a dead gateway may answer 503 too.
-    return { outage: (await response.json()).isBrokerUp === false ? NO_REDIS : noAnswer };
+    return { outage: body.isBrokerUp === false ? body : noAnswer };
   } catch {
     return { outage: noAnswer };
   }
@@ -126,6 +126,6 @@ for (;;) {
   one("main").classList.toggle("stale", !view);
   showTrends(view?.trends);
   if (view) show(view);
-  else showFindings([outage]);
+  else showOutage(outage);
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
 }
