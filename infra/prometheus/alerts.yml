@@ -16,7 +16,7 @@ groups:
         for: 30s
         labels: { severity: critical }
         annotations:
-          summary: The gateway {{ $labels.instance }} cannot reach Redis.
+          summary: The gateway {{ $labels.instance }} cannot reach Redis, or Redis refuses writes.
           action: Bring Redis back. Connections stay open, and everything resumes by itself.
 
       # A gateway that cannot reach Redis repeats what it last saw, so the rules below leave it out.
@@ -112,6 +112,21 @@ groups:
         annotations:
           summary: Undecodable input of protocol {{ $labels.protocol }} is being discarded, since the parked store is full.
           action: Replay or drop parked frames. The workers' logs name the senders.
+
+      # The gateway judges these two over 20 s, as halfsync status does, and has already left out a stray client.
+      - alert: HalfsyncLoginsFailing
+        expr: max by (job, protocol) (halfsync_logins_failing and on (job, instance) halfsync_broker_up == 1) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: An error refuses many logins to protocol {{ $labels.protocol }}.
+          action: Look for "onUpgrade" in the logs of the workers and gateways. If a release is the cause, roll it back.
+
+      - alert: HalfsyncInputDropped
+        expr: max by (job, protocol) (halfsync_input_dropping and on (job, instance) halfsync_broker_up == 1) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Much of the input of protocol {{ $labels.protocol }} is being lost.
+          action: Run halfsync status, which says where. If a release is the cause, roll it back.
 
       - alert: HalfsyncUnreadableEntries
         expr: halfsync_unreadable_entries_total > 0

@@ -436,3 +436,31 @@ tests:
       - { expr: *firing, eval_time: 4m, exp_samples: [] }
       - { expr: *firing, eval_time: 5m, exp_samples: [] }
       - { expr: *firing, eval_time: 9m, exp_samples: [] }
+
+  - name: logins fail for a while, and a gateway that has lost Redis does not keep the alert up
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x6 }
+      - { series: 'halfsync_logins_failing{job="g",instance="a",protocol="web"}', values: 0 0 1 1 0 0 0 }
+      - { series: 'halfsync_broker_up{job="g",instance="b"}', values: 1 1 1 0 0 1 1 }
+      - { series: 'halfsync_logins_failing{job="g",instance="b",protocol="web"}', values: 0 0 1 1 1 0 0 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10s, exp_samples: [] }
+      - expr: *firing
+        eval_time: 20s
+        exp_samples: [{ labels: '{alertname="HalfsyncLoginsFailing"}', value: 1 }]
+      - { expr: *firing, eval_time: 40s, exp_samples: [] }
+
+  - name: input is dropped in bulk for a while, and a gateway that has lost Redis does not keep the alert up
+    interval: 10s
+    input_series:
+      - { series: 'halfsync_broker_up{job="g",instance="a"}', values: 1x6 }
+      - { series: 'halfsync_input_dropping{job="g",instance="a",protocol="web"}', values: 0 0 1 1 0 0 0 }
+      - { series: 'halfsync_broker_up{job="g",instance="b"}', values: 1 1 1 0 0 1 1 }
+      - { series: 'halfsync_input_dropping{job="g",instance="b",protocol="web"}', values: 0 0 1 1 1 0 0 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10s, exp_samples: [] }
+      - expr: *firing
+        eval_time: 20s
+        exp_samples: [{ labels: '{alertname="HalfsyncInputDropped"}', value: 1 }]
+      - { expr: *firing, eval_time: 40s, exp_samples: [] }
