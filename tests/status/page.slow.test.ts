@@ -199,7 +199,7 @@ describe("the status page", { ...needs("chromium"), concurrency: 3 }, () => {
     assert.deepEqual(await figures(), ["1", "1", "1"]);
     assert.equal(await deployment.gateway.metric("halfsync_broker_up"), 0);
     assert.equal(await deployment.gateway.metric("halfsync_workers"), 1);
-    assert.match((await deployment.command("status")).output, /^Processes: unknown.*^input-v1-echo +\? /ms);
+    assert.match((await deployment.command("status")).output, /^Processes: unknown.*^completions-v1 +\? /ms);
 
     await page.reload();
     await shows("#findings", /3 frames.*The figures below are unknown\./);
