@@ -21,6 +21,8 @@ export interface CommitCounts {
   retries: number;
   parked: number;
   refusedBytes: number;
+  /** Frames that failed and were not parked. Present only if there are any. */
+  lost?: [connection: string, frames: number][];
 }
 
 export const emptyCounts = (): CommitCounts => ({

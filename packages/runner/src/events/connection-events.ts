@@ -206,7 +206,7 @@ export class ConnectionEvents extends OpenConnection implements EventHandler<Pla
     this.#failure = undefined;
     // Without it, a request that failed would look like one that needed no answer.
     if (TRANSPORTS[this.session.fields.transport].answersOnce) this.effects.append({ op: "giveUp" });
-    if (givenUp.fate === "drop") return void this.discarded++;
+    if (givenUp.fate === "drop") return this.#getParking().drop();
     const { fate, error, session, closesConnection } = givenUp;
     this.#getParking().parkOrRefuse(fate, attempt, error, session);
     if (closesConnection) this.#getParking().closeAsFailed(error);

@@ -7,6 +7,7 @@ const CHECK_MS = 200;
 const PRUNE_MS = 5000;
 
 interface Entry {
+  queue: string;
   runs: number;
   dueAt: number;
   isWaiting: (() => Promise<boolean>) | undefined;
@@ -18,15 +19,22 @@ export class DeferredRuns {
   #prunedAt = performance.now();
 
   /** The runs count until they are due, and after that for as long as `isWaiting` says that no worker has taken them. */
-  add({ runs, waitMs }: Deferred, isWaiting?: Entry["isWaiting"]): void {
+  add({ runs, waitMs }: Deferred, isWaiting?: Entry["isWaiting"], queue = ""): void {
     const now = performance.now();
     if (now - this.#prunedAt >= PRUNE_MS) void this.#prune();
-    this.#entries.add({ runs, dueAt: now + waitMs, isWaiting });
+    this.#entries.add({ queue, runs, dueAt: now + waitMs, isWaiting });
   }
 
   async count(): Promise<number> {
     if (this.#entries.size > 0) await within(CHECK_MS, this.#prune());
     return this.#entries.values().reduce((sum, { runs }) => sum + runs, 0);
+  }
+
+  /** As of the last `count`. */
+  get byQueue(): Record<string, number> {
+    const counts: Record<string, number> = {};
+    for (const { queue, runs } of this.#entries) counts[queue] = (counts[queue] ?? 0) + runs;
+    return counts;
   }
 
   async #prune(): Promise<void> {

@@ -108,7 +108,9 @@ export class Runner implements Service {
       fingerprints: this.#thread?.fingerprints ?? {},
       runs: this.runs,
       backingOff,
+      backingOffByQueue: stats.deferred.byQueue,
       actorEventsBackingOff,
+      losses: stats.losses,
       blockedMs: this.#blockedMs,
       threadDeaths: stats.threadsReplaced,
       totals: {

@@ -102,7 +102,7 @@ export class ThreadJobs {
     if (!isApplied) return;
     this.#stats.count(protocol, counts);
     for (const runs of deferred) {
-      if (commit.deferral) this.#stats.deferred.add(runs, job.watchDeferral?.());
+      if (commit.deferral) this.#stats.deferred.add(runs, job.watchDeferral?.(), job.data.queue);
       else this.#stats.deferredOfActors.add(runs);
     }
     if (!commit.isLast) this.#post({ type: "committed", job: id });

@@ -184,7 +184,7 @@ export class Connection implements InputSource, OutputSink {
   /** The link read a whole message, which is a frame. The transport enforces `maxFrameBytes`. */
   onMessage(bytes: Buffer, trace: Trace = ""): void {
     if (this.phase !== "open") return;
-    if (this.isPaused && !this.link.capabilities.canPause) return void this.served.stats.dropped++;
+    if (this.isPaused && !this.link.capabilities.canPause) return this.served.stats.countDropped(1, this.id);
     this.#assembling = 0;
     const at = this.#owner.clock.now();
     // A request is answered even if it is blank.
@@ -370,7 +370,7 @@ export class Connection implements InputSource, OutputSink {
 
   /** Refuses a frame that the broker could never take, with all that came behind it. */
   refuseFrames(why: string): void {
-    this.served.stats.dropped += this.inbox.discardFrames();
+    this.served.stats.countDropped(this.inbox.discardFrames(), this.id);
     this.#fail(why);
     this.#update();
   }
@@ -483,6 +483,7 @@ export class Connection implements InputSource, OutputSink {
   #noteFlaw({ why, bytes }: Flaw): void {
     this.served.stats.flaws++;
     this.served.stats.flawedBytes += bytes;
+    if (bytes > 0) this.served.stats.lostInput.add(1, this.id);
     if (bytes > 0) this.#warn({ why, bytes }, "discarded input that is not a frame");
     else this.#warn({ why }, "input does not seem to fit the codec");
   }

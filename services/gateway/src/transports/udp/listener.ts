@@ -37,8 +37,9 @@ export async function listenUdp(
         peers = new Peers(context.gateway(), protocol, limits);
       const why = peers.take(bytes, from, socket);
       if (why === undefined) return;
-      stats.dropped++;
-      log.warn({ protocol, peer: `${from.address}:${from.port}`, why }, "dropped a datagram");
+      const peer = `${from.address}:${from.port}`;
+      stats.countDropped(1, peer);
+      log.warn({ protocol, peer, why }, "dropped a datagram");
     },
     onError: (error) => log.error({ protocol, error: error.message }, "cannot receive a datagram"),
   }).catch((error: unknown) => {
@@ -57,7 +58,7 @@ export async function listenUdp(
     peers.stopAdmitting(() => port.close());
   });
   await watchKernelDrops(port.number, port.closed, (count) => {
-    stats.dropped += count;
+    stats.countDropped(count);
     log.warn({ protocol, count, why: OVERRUN }, "the kernel dropped datagrams");
   });
   log.info({ protocol, transport: "udp", host, port: port.number }, "listening");

@@ -50,6 +50,7 @@ export abstract class UpgradeLink extends SocketLink {
     const { protocol } = gateway.protocols.get(name) as ProtocolState;
     if (protocol.onUpgrade && !context.isReady()) {
       logRefusal(context.host.log, name, peer, "Redis is away, so onUpgrade cannot be asked");
+      context.stats.of(name).failedLogins.add(1);
       return this.refuse(plainResponse(503));
     }
     this.connection = gateway.accept(name, this, peer, protocol.onUpgrade && request, traceOfHeaders(request.headers));
@@ -62,6 +63,7 @@ export abstract class UpgradeLink extends SocketLink {
     const ms = Math.min(HANDSHAKE_MS, protocol.timeoutMs ?? Infinity);
     this.#deadline = setTimeout(() => {
       countFailedHandshake(context, name, peer, `onUpgrade did not answer in ${ms} ms`);
+      context.stats.of(name).failedLogins.add(1);
       this.refuse(plainResponse(504));
       this.connection?.hangUp({ reason: "error" });
     }, ms);
@@ -72,6 +74,10 @@ export abstract class UpgradeLink extends SocketLink {
     if (this.#state !== "asking" || !connection) return;
     const { context, protocol } = this.listener;
     const why = faultOf(verdict, this.#offered);
+    // A worker answers 500 for an onUpgrade that throws.
+    if (why !== undefined || ("status" in verdict && verdict.status >= 500))
+      connection.served.stats.failedLogins.add(1);
+    else connection.served.stats.decidedLogins++;
     if (why !== undefined) {
       context.host.log.error({ protocol, why }, "onUpgrade's verdict is not valid");
       this.refuse(plainResponse(500));
