@@ -110,7 +110,9 @@ export class Runner implements Service {
       fingerprints: this.#thread?.fingerprints ?? {},
       runs: this.runs,
       backingOff,
+      backingOffByQueue: stats.deferred.byQueue,
       actorEventsBackingOff,
+      losses: stats.losses,
       blockedMs: this.#blockedMs,
       threadDeaths: stats.threadsReplaced,
       totals: {
