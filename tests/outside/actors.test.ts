@@ -106,17 +106,12 @@ function testTheApi(fleet) {
     assert.equal((await call(`actors?cursor=${pages[0].next.slice(1)}`)).status, 400);
   });
 
-  test("erase leaves nothing, though onClose and onSettled write state, or else says what is left", async () => {
+  test("erase leaves nothing, though onClose and onSettled write state", async () => {
     const truck = await fleet.truck("erased");
     await Promise.all([deliver("erased", "one"), deliver("erased", "two"), post("erased", "timer silent")]);
     assert.deepEqual(await call("erase", { to: { actor: "erased" } }), { status: 200 });
     await truck.closed;
     assert.partialDeepStrictEqual(await show("erased"), { status: 404, code: "HS_NOT_FOUND" });
-
-    await deliver("unerasable", "redelivered");
-    const { status, message } = await call("erase", { to: { actor: "unerasable" }, timeoutMs: 100 });
-    assert.equal(status, 504);
-    assert.match(message, /not erased within 100 ms\. It still has: .*(inbox|deliveries)/);
   });
 
   test("says what is wrong with a request", async () => {

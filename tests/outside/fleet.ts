@@ -23,7 +23,6 @@ const actor = {
   onTimer: runCommand,
   onSettled(actor, { id, outcome }) {
     actor.state.notes.push(`${id} ${outcome}`);
-    if (id === "redelivered") actor.deliver("again", { id, ttlMs: Infinity });
   },
 };
 

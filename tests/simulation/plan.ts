@@ -56,7 +56,7 @@ export function planOf(seed, { all = false, mode, workload, only = "" }) {
     pauseFactor: random.between(3, 12),
     maxmemory: random.pick([3, 4, 6]) * MiB,
     /** The part of a share, or of an actor's limit, that workloads ask for. */
-    load: random.pick(mended([0.2, 0.4, ...UNMENDED.loads], UNMENDED.loads)),
+    load: random.pick([0.2, 0.4, ...UNMENDED.loads]),
     env: {
       // The windows of tasks follow from this.
       HALFSYNC_MAX_BUFFERED_BYTES: `${random.pick([1, 2, 128]) * MiB}`,

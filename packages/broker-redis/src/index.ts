@@ -1,4 +1,13 @@
-import type { Broker, ClientListener, ClientPort, GatewayListener, GatewayPort, Lock, Poller } from "@halfsync/broker";
+import type {
+  Broker,
+  ClientListener,
+  ClientPort,
+  GatewayListener,
+  GatewayPort,
+  GivenUp,
+  Lock,
+  Poller,
+} from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import type { Member, Status, Summary } from "@halfsync/status";
 import { RedisActorStore } from "./actors/store.ts";
@@ -13,8 +22,10 @@ import { CommitThrottle } from "./delivery/commit-throttle.ts";
 import { RedisGatewayPort } from "./delivery/gateway-port.ts";
 import { RedisLock } from "./lock/lock.ts";
 import { RedisParked } from "./parked/parked.ts";
+import { giveUp } from "./queue/give-up.ts";
 import type { JobServices } from "./queue/job.ts";
 import { LeasedJobs } from "./queue/leased-jobs.ts";
+import { OtherTakers } from "./queue/other-takers.ts";
 import { RedisPoller } from "./queue/poller.ts";
 import { RoundTrip } from "./queue/round-trip.ts";
 import { Reaper } from "./recovery/reaper.ts";
@@ -90,8 +101,17 @@ export class RedisBroker implements Broker {
     return new RedisClientPort(id, listener, this.#data, this.#connect, this.retryUntilDeadline);
   }
 
+  giveUp(connection: string): Promise<GivenUp> {
+    return this.retryUntilDeadline(() => giveUp(this.#data, connection));
+  }
+
   poller(): Poller {
-    return new RedisPoller(this.#connect(), this.#jobServices, this.#recovery);
+    return new RedisPoller(
+      this.#connect(),
+      this.#jobServices,
+      this.#recovery,
+      new OtherTakers(this.#control, this.#membership.id),
+    );
   }
 
   lock(name: string, leaseMs?: number): Lock {

@@ -18,6 +18,8 @@ export interface Broker {
   gateway(listener: GatewayListener): GatewayPort;
   /** Opens the way for a client outside, whose id is new. It lasts as long as the broker. */
   client(id: string, listener: ClientListener): ClientPort;
+  /** Has the failing events and tasks of a connection tried once more, at once, and then given up. */
+  giveUp(connection: string): Promise<GivenUp>;
   poller(): Poller;
   /** A longer lease outlasts a longer outage, and leaves a dead holder in the way for longer. */
   lock(name: string, leaseMs?: number): Lock;
@@ -28,6 +30,14 @@ export interface Broker {
   /** As `status`, for the members alone. */
   members(): Promise<Member[]>;
   close(): void;
+}
+
+/** What a broker has done for `giveUp`. */
+export interface GivenUp {
+  /** How many events and tasks it has found failing in jobs. */
+  count: number;
+  /** The connection's actor, which must be asked too, since it holds the retries of its connections. */
+  attachedTo?: { protocol: string; actor: string } | undefined;
 }
 
 /** A batch on its way into a queue. */
@@ -115,7 +125,7 @@ export interface Poller {
 export interface PollOptions {
   /** Nothing is taken unless this is still held. */
   lease?: Lease;
-  /** The broker may release the lease in the step that takes the job, which spares the call of its `release`. */
+  /** The broker may release the lease in the step that takes the job, or when it leaves a job to others. */
   handsOver?: boolean;
   /** It takes no backlog or retry, and does not wait. */
   isQuietOnly?: boolean;
@@ -123,6 +133,8 @@ export interface PollOptions {
   ahead?: number;
   /** A job in one of these queues ends the wait, and is left for another. */
   watched?: string[];
+  /** Whether it would also take from this queue of actors, if no other process does. */
+  adopts?(queue: string): boolean;
 }
 
 /** A lock with a lease, whose waiters sleep in the broker. */

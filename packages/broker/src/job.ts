@@ -38,6 +38,8 @@ export interface JobData {
   level: number;
   /** For actors: how far the broker's clock is ahead of this process's. */
   clockOffsetMs: number;
+  /** For actors: the name that the broker knows their taker by. */
+  worker?: string | undefined;
   /** For a task: how much its gateway has allowed it to send, or 0. */
   credit?: number;
   /** How long it has been a delayed job, or 0. */

@@ -1,6 +1,6 @@
 import { HalfsyncError } from "@halfsync/errors";
 import type { ActorStatus, ShareStatus } from "@halfsync/status";
-import { actorId, type Post } from "@halfsync/wire";
+import { actorId, MOST_HOPS, type Post } from "@halfsync/wire";
 import { CEILINGS, PASSING_PART } from "@halfsync/wire/limits";
 
 /** The part of the broker's memory that each kind of data may take. They are never all full, since the ceilings come first. */
@@ -33,8 +33,22 @@ export interface Usage {
   endedGateways: string[];
   /** The bytes in each share, by protocol. Completions are under the empty name. */
   held: Record<Share, Record<string, number>>;
-  /** The inboxes and mailboxes that are full, as `inbox:PROTOCOL@NAME` and `mailbox:PROTOCOL@NAME`. */
+  /** The posts by how far they are from their origin, as `PROTOCOL:HOPS`. Tasks count as posts of no hops. */
+  postsByHops: Record<string, number>;
+  /** `inbox:PROTOCOL@NAME` and `mailbox:PROTOCOL@NAME` for those that are full, and `overdraft:PROTOCOL@NAME` for a mailbox that is twice that. */
   fullActors: string[];
+  /** The protocols whose actors hold anything. */
+  actorProtocols: string[];
+  stalled: Stalled;
+}
+
+/** The actors whose posts wait for room. */
+export interface Stalled {
+  /** The weight of their inboxes, and the id of the one that weighs most. */
+  bytes: number;
+  heaviest: string;
+  /** It rises whenever a post that has waited is handled. */
+  moves: number;
 }
 
 /**
@@ -46,7 +60,10 @@ const TIMES_FREE = { large: 3, closing: 3, small: 15 };
 
 /** What is on its way through Redis takes about this much, however small Redis is. The ceilings apply to the rest. */
 const TRANSIT_BYTES = 12 * 2 ** 20;
-/** A protocol that holds less than this part of a share may add to it, however far others have overshot. */
+/**
+ * A protocol that holds less than this part of a share may add to it, however far others have overshot. Its posts have
+ * that reserve for each count of hops, as buffer classes do in deadlock-free routing: the furthest can always be handled.
+ */
 const LEAST_PART = 1 / 32;
 /** Closes free memory, and must not wait behind retries that wait for it. They may overdraw a share by this part of it. */
 const CLOSING_PART = 1 / 2;
@@ -62,7 +79,10 @@ export function emptyUsage(capacity = DEFAULT_CAPACITY): Usage {
     gateways: 1,
     endedGateways: [],
     held: { state: {}, queued: {}, posts: {}, parked: {}, completions: {} },
+    postsByHops: {},
     fullActors: [],
+    actorProtocols: [],
+    stalled: { bytes: 0, heaviest: "", moves: 0 },
   };
 }
 
@@ -72,17 +92,18 @@ export function heldBy({ held }: Usage, share: Share, protocol: string): number 
 }
 
 /** How many more bytes a protocol may add to a share. It is negative once the protocol holds too much. */
-export function roomIn(usage: Usage, share: Share, protocol: string, size: Size): number {
+export function roomIn(usage: Usage, share: Share, protocol: string, size: Size, hops = 0): number {
   const { capacity, held } = usage;
   let free = capacity * SHARES[share];
   for (const name in held[share]) free -= held[share][name] as number;
   const own = heldBy(usage, share, protocol);
   const fair = (TIMES_FREE[size] * free - own) / (TIMES_FREE[size] + 1);
-  const least = capacity * SHARES[share] * LEAST_PART - own;
+  const reserved = share === "posts" ? Math.min(own, usage.postsByHops[`${protocol}:${hops}`] ?? 0) : own;
+  const least = hops > MOST_HOPS ? -Infinity : capacity * SHARES[share] * LEAST_PART - reserved;
   const overdraft = size === "closing" ? capacity * SHARES[share] * CLOSING_PART : 0;
-  // Working off a queue is what frees memory, so an empty queue takes a batch of any kind.
-  const isIdleQueue = share === "queued" && own === 0;
-  return Math.min(Math.max(fair, least) + overdraft, headroom(usage, isIdleQueue ? "small" : size));
+  // Working off a queue is what frees memory, so an empty queue takes a batch of any kind. The same goes for posts.
+  const leadsToRoom = hops > 0 || (share === "queued" && own === 0);
+  return Math.min(Math.max(fair, least) + overdraft, headroom(usage, leadsToRoom ? "small" : size));
 }
 
 /** How many more bytes the broker takes, whatever their share. */
@@ -99,6 +120,24 @@ export function ceilingOf(capacity: number, size: keyof typeof CEILINGS): number
 export function addUsage(usage: Usage, share: Share, protocol: string, bytes: number): void {
   usage.held[share][protocol] = Math.max(0, heldBy(usage, share, protocol) + bytes);
   usage.used += bytes;
+}
+
+/** Counts posts or tasks under their hops. The share's total is counted apart. */
+export function addHops({ postsByHops }: Usage, protocol: string, hops: number, bytes: number): void {
+  postsByHops[`${protocol}:${hops}`] = Math.max(0, (postsByHops[`${protocol}:${hops}`] ?? 0) + bytes);
+}
+
+/** Whether all that the share for posts holds, but for less than half a reserve, waits for room in it. */
+export function isAllStalled({ capacity, postsByHops, stalled }: Usage): boolean {
+  const bytes = Object.values(postsByHops).reduce((sum, each) => sum + each, 0);
+  return bytes - stalled.bytes < (capacity * SHARES.posts * LEAST_PART) / 2;
+}
+
+/** The entries of `fullActors` for an inbox or a mailbox of this weight. */
+export function fullPartsOf(part: string, bytes: number, capacity: number): string[] {
+  const times = bytes / (capacity * ACTOR_PART);
+  if (times >= 2 && part.startsWith("mailbox:")) return [part, part.replace("mailbox:", "overdraft:")];
+  return times >= 1 ? [part] : [];
 }
 
 /** While Redis passes an item on, it holds it as a command, in Lua, and for each gateway as an entry and as a reply. */

@@ -10,3 +10,4 @@ export { listAll, listPage } from "./listing.ts";
 export { findLocalClientWith } from "./local-client.ts";
 export { type ActorAddress, postEvent } from "./posting.ts";
 export type * from "./types.ts";
+export { giveUpAtActor, giveUpAtConnection, parkPosts } from "./unblocking.ts";

@@ -1,5 +1,6 @@
 import {
   actorFullError,
+  addHops,
   addUsage,
   type ClientPort,
   emptyUsage,
@@ -35,13 +36,14 @@ export class PostRoom {
       return refusal;
     }
     addUsage(this.#usage, "posts", post.protocol, weightOf(post.event.length));
+    addHops(this.#usage, post.protocol, 0, weightOf(post.event.length));
     this.#unseenBytes += weightOf(post.event.length);
     return undefined;
   }
 
   #refusalOf(post: Post): HalfsyncError | undefined {
     const [usage, { protocol, kind, event }] = [this.#usage, post];
-    if (kind === "cancel" || kind === "delete" || kind === "ended") return undefined;
+    if (kind !== "post" && kind !== "deliver") return undefined;
     const part = fullPartFor(usage, post);
     if (part) return actorFullError(part);
     if (event.length > largestItem(usage)) {

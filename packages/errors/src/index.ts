@@ -14,6 +14,7 @@ export const ERRORS = {
   HS_CRASH: "A callback ended the thread or the process that ran it.",
   HS_FULL: "The attempt or the call would overfill a share of Redis, an inbox or a mailbox, or pass a size limit.",
   HS_BEHIND_FAILURE: "A frame was parked unhandled, because an earlier event of its connection failed.",
+  HS_PARKED_UNHANDLED: "A post was parked unhandled, by an operator or to end a deadlock.",
   HS_OLD_GATEWAY: "A callback asked for something that the gateway of its connection is too old to do.",
   HS_REDIS_UNAVAILABLE: "Redis did not answer in time, or is full.",
   HS_REDIS_UNSAFE: "Redis refuses the credentials, or is set up in a way that would lose frames.",

@@ -10,6 +10,7 @@ export * from "./answer.ts";
 export * from "./batch.ts";
 export { asBuffer, NO_BYTES } from "./bytes.ts";
 export * from "./effects.ts";
+export * from "./give-up.ts";
 export * from "./history.ts";
 export * from "./ids.ts";
 export * from "./inquiry.ts";

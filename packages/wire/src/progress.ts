@@ -16,6 +16,8 @@ export interface Checkpoint {
   waitMs: number;
   /** The events from `reached` on, if the worker has split them again. Otherwise empty. */
   resplit: Segment[];
+  /** An operator has made the next failure the last. */
+  isGivenUp?: boolean | undefined;
 }
 
 /** The callback that was running when its thread died. */
@@ -40,14 +42,21 @@ export interface Progress {
   crash: { culprit?: CrashedAttempt } | undefined;
 }
 
+/** It is stored as a float, where 0.1.0 kept a time. */
+const GIVEN_UP = -1;
+
 export function finishedField(finished: Uint8Array): ProgressField {
   return ["finished", Buffer.from(finished)];
 }
 
 export function checkpointField(run: number, checkpoint: Checkpoint): ProgressField {
-  const { reached, attempts, crashes, session, failingMs, waitMs, resplit } = checkpoint;
-  // The float is unused, and stays so that the stored layout does not change.
-  const writer = new Writer().uint(reached).uint(attempts).uint(crashes).float(0).bytes(session);
+  const { reached, attempts, crashes, session, failingMs, waitMs, resplit, isGivenUp = false } = checkpoint;
+  const writer = new Writer()
+    .uint(reached)
+    .uint(attempts)
+    .uint(crashes)
+    .float(isGivenUp ? GIVEN_UP : 0)
+    .bytes(session);
   writeSegments(writer.float(failingMs).float(waitMs), resplit);
   return [`run-${run}`, writer.finish()];
 }
@@ -67,8 +76,14 @@ export function readProgress(runs: number, fields: Iterable<ProgressField>): Pro
 }
 
 function readCheckpoint(reader: Reader): Checkpoint {
-  const [reached, attempts, crashes, _unused] = [reader.uint(), reader.uint(), reader.uint(), reader.float()];
-  const required = { reached, attempts, crashes, session: reader.bytes() };
+  const [reached, attempts, crashes, mark] = [reader.uint(), reader.uint(), reader.uint(), reader.float()];
+  const required = {
+    reached,
+    attempts,
+    crashes,
+    session: reader.bytes(),
+    ...(mark === GIVEN_UP && { isGivenUp: true }),
+  };
   if (reader.isDone) return { ...required, failingMs: 0, waitMs: 0, resplit: [] };
   return { ...required, failingMs: reader.float(), waitMs: reader.float(), resplit: readSegments(reader) };
 }

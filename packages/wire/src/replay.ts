@@ -49,7 +49,7 @@ export function replayJob(records: [ParkedRecord, ...ParkedRecord[]]): { queue: 
 function postOf({ summary: { protocol, actor = "" }, payload }: ParkedRecord): Post[] {
   const item = decodeItem(payload);
   if (item.kind !== "event") return [];
-  const event = encodeActorEvent({ ...item.event, client: "", isReplay: true });
+  const event = encodeActorEvent({ ...item.event, client: "", isReplay: true, hops: 0 });
   return [{ protocol, actor, source: REPLAY_SOURCE, kind: item.event.kind, event }];
 }
 

@@ -35,7 +35,6 @@ function start(t, { members, queues = [], take = () => [] }) {
     nextPoll: () => ({ input: [OWN], hasRoomForCompletions: true, isQuietOnly: false, ahead: 0 }),
     acceptPolled() {},
     queues: [OWN],
-    stats: { deferred: { count: async () => 0 } },
   };
   const { done } = startMember({ stopping: stop.signal }, broker, runner);
   t.after(() => {

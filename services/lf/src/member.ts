@@ -43,11 +43,18 @@ export function startMember(host: Pick<Host, "stopping">, broker: Broker, runner
   async function lead(lease: Lease): Promise<Job[]> {
     while ((await lease.keep()) && runner.hasRoom()) {
       if (performance.now() - lookedAt >= LOOK_MS) void lookAtOthers();
-      const { input, hasRoomForCompletions, isQuietOnly, ahead } = runner.nextPoll();
+      const { input, hasRoomForCompletions, isQuietOnly, ahead, adopts } = runner.nextPoll();
       const completions = hasRoomForCompletions ? [COMPLETION_QUEUE] : [];
       const isCompletionDue = --pollsUntilCompletion < 0;
       const queues = isCompletionDue ? [...completions, ...input] : [...input, ...completions];
-      const jobs = await poller.take(queues, { lease, handsOver: true, isQuietOnly, ahead, watched: othersQueues });
+      const jobs = await poller.take(queues, {
+        lease,
+        handsOver: true,
+        isQuietOnly,
+        ahead,
+        adopts,
+        watched: othersQueues,
+      });
       // Each batch can make a job of completions, so while those are waiting they get every second turn.
       if (isCompletionDue)
         pollsUntilCompletion = jobs[0]?.data.queue === COMPLETION_QUEUE ? 1 : POLLS_PER_COMPLETION - 1;
@@ -56,9 +63,8 @@ export function startMember(host: Pick<Host, "stopping">, broker: Broker, runner
     return [];
   }
 
-  /** Work may wait that a follower should do: a retry of what failed here, or a protocol that this member does not take. */
+  /** Work may wait that a follower should do, in a queue that this member does not take or has no room for. */
   async function shouldHandOver(polled: string[]): Promise<boolean> {
-    if ((await runner.stats.deferred.count()) > 0) return true;
     const unpolled = [...ownQueues(), ...othersQueues].filter((name) => !polled.includes(name));
     if (unpolled.length === 0) return false;
     const { queues = [] } = (await broker.status().catch(() => undefined)) ?? {};

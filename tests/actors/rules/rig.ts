@@ -4,6 +4,10 @@ import { startApp } from "../../../packages/testing/src/index.ts";
 
 export const DAY = 24 * 60 * 60_000;
 
+export const ALLOW_ERRORS = { allowErrors: true };
+export const codesOf = (server) => [...new Set(server.failures.map(({ error }) => error.code))];
+export const count = (actor) => ++actor.state.count;
+
 export function fail(message = "it fails") {
   throw new Error(message);
 }

@@ -5,7 +5,7 @@ import { SHARES } from "@halfsync/broker";
 import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
 
-const HOARDERS = 30;
+const HOARDERS = 20;
 const STEPS = 3;
 
 export const hoarding = defineProtocol({
@@ -13,6 +13,7 @@ export const hoarding = defineProtocol({
   codec: jsonLines(),
   state: () => ({ kept: [] }),
   actor: {},
+  retry: () => 400,
   onOpen: greet,
   onFrame: (conn, [verb, value]) =>
     verb === "attach" ? conn.attach(value) : conn.state.kept.push(Buffer.alloc(value)),

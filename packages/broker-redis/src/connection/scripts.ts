@@ -140,6 +140,8 @@ const take = takes(
     queues: list(text),
     /** Further queues whose markers the caller has waited on. */
     watched: list(text),
+    /** No other process takes from these queues, so nothing is gained by leaving a retry. */
+    isAlone: flag,
   },
   // With a lock, only its holder takes a job, and may release it in the same step.
   { lock: record({ name: text, token: text, isReleased: flag }) },
@@ -180,6 +182,7 @@ const SCRIPTS = {
   "queue/annotate": [DRAINS, takes({ batches: list(record({ queue: text, id: text, notes: pairs })) })],
   "queue/commit": [DRAINS, commit],
   "queue/enqueue": [FILLS, takes({ gateway: text, batches: list(batch) })],
+  "queue/give-up": [DRAINS, takes({ queue: text, id: text, name: text, read: text, checkpoint: text })],
   "queue/hand-back": [DRAINS, takes({ lease, delayMs: number, progress: pairs })],
   "queue/renew": [DRAINS, takes({ leases: list(lease) })],
   "queue/suspect": [DRAINS, takes({ lease, thread: text }, { event: text })],

@@ -1,6 +1,6 @@
 import type { Job, Poller, PollOptions } from "@halfsync/broker";
 import { sleep } from "@halfsync/host/clock";
-import { randomId } from "@halfsync/wire";
+import { actorQueue, randomId } from "@halfsync/wire";
 import { POLL_WAIT_MS } from "@halfsync/wire/limits";
 import { RedisClock } from "../actors/redis-clock.ts";
 import type { RedisConnection } from "../connection/connection.ts";
@@ -9,6 +9,7 @@ import { needsBases, SessionBases } from "../sessions/bases.ts";
 import { type JobServices, RedisJob } from "./job.ts";
 import type { JobLease } from "./leased-jobs.ts";
 import { LineOrder } from "./line-order.ts";
+import type { OtherTakers } from "./other-takers.ts";
 import { parseJobFields, readPayload } from "./payloads.ts";
 
 /** After leaving work to other workers, the poller stays away this long, so that one of them gets the wake-up. */
@@ -26,19 +27,32 @@ export class RedisPoller implements Poller {
   readonly #order = new LineOrder();
   readonly #clock = new RedisClock();
   readonly #bases: SessionBases;
+  readonly #others: OtherTakers;
   #takes = 0;
+  /** The last poll has found work, so it matters whether another process could take a retry. */
+  #isBusy = false;
   /** Whether the connection is free, and the next poll is expected as soon as a job has been run. */
   #isBetweenPolls = false;
 
   /** The connection is the poller's alone, since it blocks. */
-  constructor(connection: RedisConnection, services: Omit<JobServices, "freeConnection">, recovery: RecoveryLoop) {
+  constructor(
+    connection: RedisConnection,
+    services: Omit<JobServices, "freeConnection">,
+    recovery: RecoveryLoop,
+    others: OtherTakers,
+  ) {
+    this.#others = others;
     this.#connection = connection;
     this.#services = { ...services, freeConnection: () => (this.#isBetweenPolls ? connection : undefined) };
     this.#recovery = recovery;
     this.#bases = new SessionBases(connection);
   }
 
-  async take(queues: string[], options: PollOptions = {}): Promise<Job[]> {
+  async take(own: string[], options: PollOptions = {}): Promise<Job[]> {
+    const unserved = this.#recovery.usage.actorProtocols
+      .map(actorQueue)
+      .filter((queue) => options.adopts?.(queue) && this.#others.noneTakes(queue));
+    const queues = unserved.length > 0 ? [...own, ...unserved] : own;
     this.#recovery.notePoll(queues);
     this.#services.waker.notePoll(queues);
     this.#isBetweenPolls = false;
@@ -53,15 +67,17 @@ export class RedisPoller implements Poller {
     if (this.#recovery.isUsageStale) await this.#recovery.readUsage(connection);
     const order = isQuietOnly ? "q" : this.#order.next();
     const askedAt = performance.now();
+    const isAlone = this.#isBusy && queues.every((queue) => this.#others.noneTakes(queue));
 
     const takeOne = async (releases: boolean, wait?: () => Promise<unknown>) => {
       const token = `${this.#name}:${++this.#takes}:`;
       const lock = lease && { name: lease.lock, token: lease.token, isReleased: releases };
-      const args = { token, lines: order, queues, watched, lock };
+      const args = { token, lines: order, queues, watched, isAlone, lock };
       const taken = await (wait
         ? connection.scriptAfter<Taken>(wait, "queue/take", args)
         : connection.script<Taken>("queue/take", args));
-      if (taken === 1) await sleep(STEP_ASIDE_MS);
+      this.#isBusy = taken !== 0;
+      if (taken === 1) await Promise.all([releases && lease?.release(), sleep(STEP_ASIDE_MS)]);
       if (typeof taken === "number") return [];
       if (releases) lease?.onReleased?.();
       return this.#open(token, askedAt, taken);
@@ -96,6 +112,7 @@ export class RedisPoller implements Poller {
       delayedMs: Number(delayed),
       isOrphan: ending !== "0",
       hasNoLeftovers: ending === "2",
+      worker: now ? this.#name : undefined,
       clockOffsetMs: now ? this.#clock.offsetAfter(now, askedAt) : 0,
     });
     this.#order.onTaken(data);

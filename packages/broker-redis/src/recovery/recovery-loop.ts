@@ -40,7 +40,7 @@ export class RecoveryLoop {
   }
 
   get isUsageStale(): boolean {
-    return performance.now() - this.#usageReadAt > STALE_USAGE_MS;
+    return performance.now() - this.#usageReadAt > (this.usage.stalled.bytes > 0 ? 5 : STALE_USAGE_MS);
   }
 
   /** The process polls these queues, and so looks after them from now on. */

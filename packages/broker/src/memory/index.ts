@@ -1,7 +1,9 @@
 import { type Clock, systemClock } from "@halfsync/host/clock";
 import type { Member, Status, Summary } from "@halfsync/status";
 import {
+  actorQueue,
   COMPLETION_QUEUE,
+  giveUpField,
   inputQueue,
   isActorQueue,
   type ParkedSummary,
@@ -10,10 +12,10 @@ import {
   randomId,
   replayJob,
 } from "@halfsync/wire";
-import type { Broker, GatewayListener, GatewayPort, Lock, Poller } from "../broker.ts";
+import type { Broker, GatewayListener, GatewayPort, GivenUp, Lock, Poller } from "../broker.ts";
 import type { ClientListener, ClientPort } from "../client-port.ts";
 import type { Commit, Job, JobData } from "../job.ts";
-import { addUsage, callBytes, emptyUsage, type Share } from "../shares.ts";
+import { addHops, addUsage, callBytes, emptyUsage, type Share } from "../shares.ts";
 import { MemoryActors } from "./actors/index.ts";
 import { Delivery } from "./delivery.ts";
 import { MemoryHistory } from "./history.ts";
@@ -37,6 +39,8 @@ export class MemoryBroker implements Broker {
   readonly #locks = new Map<string, MemoryLock>();
   /** The notes of each unfinished batch, which its job shares. */
   readonly #notes = new Map<string, JobData["notes"]>();
+  /** For each active job, its progress, and what takes it from its worker and queues it again. */
+  readonly #leases = new WeakMap<Queued, { progress: Map<string, Uint8Array>; end(): void }>();
   readonly #status: MemoryStatus;
   /** Queued batches are not counted, since the gateway holds each until it is committed, and has a limit of its own. */
   #usage = emptyUsage();
@@ -55,6 +59,11 @@ export class MemoryBroker implements Broker {
       addJob: (queue, payload, isBacklog) => this.#queues.add(queue, payload, isBacklog),
       reply: (client, answer) => this.#delivery.clients.answerTo(client, answer),
       count: (share, protocol, bytes) => addUsage(this.#usage, share, protocol, bytes),
+      countHops: (protocol, hops, bytes) => addHops(this.#usage, protocol, hops, bytes),
+      requeue: (queue, matches) => {
+        for (const queued of [...this.#queues.active])
+          if (queued.data.queue === queue && matches(queued.data.payload)) this.#leases.get(queued)?.end();
+      },
     });
     this.#status = new MemoryStatus(this.#queues, this.#locks);
   }
@@ -122,9 +131,25 @@ export class MemoryBroker implements Broker {
     });
   }
 
+  async giveUp(connection: string): Promise<GivenUp> {
+    let count = 0;
+    for (const queued of this.#queues.all) {
+      const lease = this.#leases.get(queued);
+      const progress = lease?.progress ?? new Map(queued.data.progress);
+      const field = giveUpField({ ...queued.data, progress: [...progress] }, connection);
+      if (!field) continue;
+      count++;
+      queued.data.progress = [...progress.set(...field)];
+      if (lease) lease.end();
+      else this.#queues.makeDue(queued);
+    }
+    return { count, attachedTo: this.actors.holderOf(connection) };
+  }
+
   poller(): Poller {
     return {
-      take: async (queues, { lease, isQuietOnly = false } = {}) => {
+      take: async (own, { lease, isQuietOnly = false, adopts } = {}) => {
+        const queues = [...own, ...this.#usage.actorProtocols.map(actorQueue).filter((queue) => adopts?.(queue))];
         const queued = lease?.isHeld === false ? undefined : await this.#queues.take(queues, isQuietOnly);
         return queued ? [this.#tasks.follow(this.#lease(queued))] : [];
       },
@@ -178,7 +203,12 @@ export class MemoryBroker implements Broker {
       data: { ...data, payload, progress: [...progress], suspects: [...suspects.values()], delayedMs },
     });
     active.add(queued);
-    return {
+    const end = () => {
+      void job.handBack();
+      job.onLost?.("stopped");
+    };
+    this.#leases.set(queued, { progress, end });
+    const job: Job = {
       data: isActorQueue(data.queue) ? { ...data, payload: this.actors.load(data) } : data,
       gateway: "",
       usage: this.#usage,
@@ -211,6 +241,7 @@ export class MemoryBroker implements Broker {
       },
       setSuspect: async (thread, event) => void (event ? suspects.set(thread, event) : suspects.delete(thread)),
     };
+    return job;
   }
 
   /** A job's usage is known to be new by being another object. */
@@ -232,7 +263,7 @@ export class MemoryBroker implements Broker {
 
   #applyToActors(ops: Uint8Array, isBacklog: boolean): void {
     this.actors.apply(ops, isBacklog);
-    this.#usage = { ...this.#usage, fullActors: [...this.actors.full] };
+    this.#usage = { ...this.#usage, ...this.actors.usage };
   }
 
   #apply({ homes, remote, answers, parked, actors, tasks = [] }: Commit): void {

@@ -26,6 +26,10 @@ export class Queues {
     this.#clock = clock;
   }
 
+  get all(): Queued[] {
+    return [...this.active, ...this.delayed, ...[...this.quiet.values(), ...this.backlog.values()].flat()];
+  }
+
   add(queue: string, payload: Uint8Array, isBacklog = false, notes: JobData["notes"] = {}, isReplay = false): void {
     const data = {
       queue,
@@ -52,12 +56,15 @@ export class Queues {
 
   delay(job: Queued, delayedMs: number): void {
     this.delayed.add(job);
-    this.#clock.after(delayedMs, () => {
-      if (!this.delayed.delete(job)) return;
-      const data = { ...job.data, isBacklog: true, delayedMs };
-      this.#listFor(data).push({ data, at: Date.now() });
-      this.#wake(data.queue);
-    });
+    this.#clock.after(delayedMs, () => this.makeDue(job, delayedMs));
+  }
+
+  /** Queues a job if it is still delayed. */
+  makeDue(job: Queued, delayedMs = 0): void {
+    if (!this.delayed.delete(job)) return;
+    const data = { ...job.data, isBacklog: true, delayedMs };
+    this.#listFor(data).push({ data, at: Date.now() });
+    this.#wake(data.queue);
   }
 
   /** Removes the job with this payload, wherever it is. */

@@ -1,4 +1,4 @@
-import { eraseActor, inspectActor, jsonable, listActors } from "@halfsync/client";
+import { eraseActor, inspectActor, jsonable, listActors, parkPosts } from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import { counted } from "@halfsync/status";
 import type { Command } from "commander";
@@ -9,13 +9,17 @@ import { jsonLine, printJsonArray } from "./output.ts";
 import { table } from "./table.ts";
 
 const ERASE_HELP = `It closes the actor's connections, cancels its deliveries, and forgets its state, its timers and its
-parked events, with whatever onClose and onSettled write meanwhile. It exits with 1, and says what is
-left, if that takes longer than --timeout.`;
+parked events, with whatever onClose and onSettled write meanwhile. It gives up the events that are
+failing, and after half of --timeout it goes on without the actor's callbacks. If it needs longer than
+--timeout, it says what is removed and what is left, and exits with 1.`;
+
+const PARK_HELP = `The posts that wait now are parked without being handled, and later ones go on. Replay or drop them
+with "halfsync parked".`;
 
 export function addActorCommands(program: Command): void {
   const parent = program
     .command("actors")
-    .description("list, show, post to, deliver to or erase actors")
+    .description("list, show, post to, deliver to or erase actors, or park their posts")
     .addHelpText("after", helpFor(["list", "show truck-7", 'deliver truck-7 "LOCK cmd-1" --id cmd-1 --ttl 1h']));
 
   parent
@@ -32,6 +36,12 @@ export function addActorCommands(program: Command): void {
     .action(show);
 
   addActorMessageCommands(parent);
+
+  actorCommand(parent, "park")
+    .description("park the posts that wait for an actor")
+    .addOption(timeoutOption())
+    .addHelpText("after", helpFor(["park lobby"], PARK_HELP))
+    .action(park);
 
   actorCommand(parent, "erase")
     .description("forget all that is kept for an actor, for good")
@@ -56,6 +66,11 @@ async function show(name: string, { protocol, json }: ActorOptions): Promise<voi
   const actor = await withActor(name, protocol, (_, to, broker) => inspectActor(broker.actors, to));
   if (!actor) throw new HalfsyncError("HS_NOT_FOUND", "Nothing is kept for this actor. See halfsync actors list.");
   console.log(json ? jsonLine(jsonable(actor)) : actorReport(actor));
+}
+
+async function park(name: string, { protocol, json, timeout }: ActorOptions): Promise<void> {
+  const parked = await withActor(name, protocol, (brokerClient, to) => parkPosts(brokerClient, to, timeout));
+  console.log(json ? jsonLine({ parked }) : `Parked ${counted(parked, "post")}.`);
 }
 
 async function erase(name: string, { protocol, json, timeout }: ActorOptions): Promise<void> {

@@ -160,8 +160,8 @@ export class Mailbox {
   #settle(mail: MailSummary, id: string, outcome: Settlement["outcome"], upTo: number): void {
     const place = mail.offers.findIndex((offer) => offer.id === id);
     const timesSent = place < 0 ? 0 : (mail.offers.splice(place, 1)[0]?.timesSent ?? 0);
-    const event =
-      this.#definition.onSettled && actorEvent("settled", this.#serials.nextId(), { id, outcome, timesSent });
+    const isHeard = this.#definition.onSettled !== undefined && this.#record.clearing?.fate !== "drop";
+    const event = isHeard && actorEvent("settled", this.#serials.nextId(), { id, outcome, timesSent });
     this.#ops.push(["settle", id, event ? encodeActorEvent(event) : NO_BYTES, upTo]);
     this.#settled.add(id);
   }

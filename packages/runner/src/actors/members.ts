@@ -15,6 +15,10 @@ export class Members {
     return (this.#decoded ?? this.stored).length === 0;
   }
 
+  get ids(): string[] {
+    return this.#all.map(({ connection }) => connection);
+  }
+
   get isHandingOver(): boolean {
     return this.#all.some(({ isHeld }) => isHeld);
   }

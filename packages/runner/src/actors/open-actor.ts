@@ -1,13 +1,17 @@
 import type { Actor, ActorDefinition } from "@halfsync/app";
 import {
+  type ActorEvent,
   type ActorOp,
   type ActorRecord,
+  type Answer,
   actorId,
   decodeActorRecord,
   encodeActorRecord,
+  encodeAnswer,
   MAIL_BYTES,
   MAILBOX_SOURCE,
   NO_BYTES,
+  type Retry,
   RUN_SOURCE,
   sourceItem,
   type TurnInput,
@@ -16,12 +20,13 @@ import type { Attempt } from "../attempts/attempt.ts";
 import type { Serials } from "../attempts/serials.ts";
 import type { Sender } from "../conn/recipients.ts";
 import type { HeldActor, Listing } from "../events/held-actor.ts";
-import { fullError, type Ledger } from "../shares/ledger.ts";
+import { type Borrower, type Ledger, NO_OVERDRAFT, type Overdraft } from "../shares/ledger.ts";
 import { StateAccount } from "../shares/state-account.ts";
 import { ActorState } from "./actor-state.ts";
 import { type ActorChange, AttemptActor, type ViewedActor } from "./attempt-actor.ts";
 import { Mailbox } from "./mailbox.ts";
 import { Members } from "./members.ts";
+import { isStandIn } from "./stand-in.ts";
 import { randomTag, Timers } from "./timers.ts";
 
 /** What the broker takes for a record besides its bytes: its entry, and that of its wake. */
@@ -41,6 +46,15 @@ export interface ActorTools {
 /** The source under which a connection's run is held. */
 export const runSource = (connection: string) => RUN_SOURCE + connection;
 
+/** It throws if the value cannot be encoded. */
+export function replyOp(
+  { client, id: token }: Pick<ActorEvent, "client" | "id">,
+  outcome: Pick<Answer, "value" | "error">,
+): ActorOp | undefined {
+  if (client === "") return undefined;
+  return ["reply", client, encodeAnswer({ token, connection: "", user: undefined, ...outcome })];
+}
+
 /** An actor during one turn: what it stores, and what each attempt changes of that. */
 export class OpenActor implements HeldActor, ViewedActor {
   readonly name: string;
@@ -52,11 +66,16 @@ export class OpenActor implements HeldActor, ViewedActor {
   readonly ops: ActorOp[] = [];
   /** The size of the messages that it has added to the mailbox. */
   mailBytes = 0;
+  /** A post that had waited for room has been handled. */
+  hasMoved = false;
   readonly #input: TurnInput;
   readonly #account: StateAccount;
   /** Its stored size without state and timers, which are all that an attempt changes of the record's size. */
   readonly #fixedBytes: number;
   readonly #wasRetrying: boolean;
+  readonly #wasStalled: boolean;
+  /** Whose attempt is being checked. */
+  #borrower = NO_OVERDRAFT;
   #state: ActorState;
   #mailbox: Mailbox | undefined;
   /** What the attempt under way has asked for, and its fresh state if it has deleted the actor. */
@@ -64,6 +83,7 @@ export class OpenActor implements HeldActor, ViewedActor {
   #stateAfterDelete: ActorState | undefined;
   #wasHandingOver: boolean | undefined;
   #isUsed = false;
+  #erased: Set<string> | undefined;
 
   constructor(tools: ActorTools, input: TurnInput) {
     this.name = input.name;
@@ -72,7 +92,7 @@ export class OpenActor implements HeldActor, ViewedActor {
     this.members = new Members(input.members);
     this.timers = new Timers(this.record.timers);
     this.#input = input;
-    this.#account = new StateAccount(tools.ledger, tools.protocolName, this.#sizeOf(input.record), false);
+    this.#account = new StateAccount(tools.ledger, tools.protocolName, this.#sizeOf(input.record), this);
     this.#fixedBytes =
       RECORD_BYTES +
       this.name.length +
@@ -80,6 +100,7 @@ export class OpenActor implements HeldActor, ViewedActor {
       this.record.state.length -
       this.timers.bytes;
     this.#wasRetrying = this.#isRetrying;
+    this.#wasStalled = this.#isStalled;
     this.#state = new ActorState(this, this.record, tools.definition);
   }
 
@@ -98,6 +119,15 @@ export class OpenActor implements HeldActor, ViewedActor {
   get mailbox(): Mailbox {
     this.#mailbox ??= new Mailbox(this.record, this.tools.definition, this.#input.mail, this.ops, this.tools.serials);
     return this.#mailbox;
+  }
+
+  get hasMail(): boolean {
+    return this.record.mail !== undefined;
+  }
+
+  /** A close frees nothing of the actor's, so an overdraft here is always bounded. */
+  get overdraft(): Overdraft {
+    return this.#borrower.overdraft === "none" ? "none" : "bounded";
   }
 
   /** Whether a post or a connection's run waits for its retry. A settlement is the actor's own doing, and does not count. */
@@ -120,7 +150,8 @@ export class OpenActor implements HeldActor, ViewedActor {
       this.#stateAfterDelete = new ActorState(this, this.record, this.tools.definition, true);
   }
 
-  check(): number {
+  check(borrower: Borrower): number {
+    this.#borrower = borrower;
     const { state } = this;
     const walk = state.open.stage();
     const staged = this.#staged;
@@ -154,6 +185,35 @@ export class OpenActor implements HeldActor, ViewedActor {
     this.#staged = [];
   }
 
+  /** Puts a source that is held back in the inbox. */
+  resume(source: string, held: Retry): void {
+    if (!held.isResumed) this.ops.push(["push", "", sourceItem(source)]);
+    held.isResumed = true;
+  }
+
+  /** Answers the caller outside that waits for an event, if one does. */
+  reply(event: Pick<ActorEvent, "client" | "id">, outcome: Pick<Answer, "value" | "error">): void {
+    const op = replyOp(event, outcome);
+    if (op) this.ops.push(op);
+  }
+
+  /** Deletes it, and has its connections end with no further callback. Closing them is the eraser's business. */
+  erase(): void {
+    const { record, members } = this;
+    this.stage({ kind: "delete" });
+    this.keep(this.check(NO_OVERDRAFT));
+    record.erased = members.ids;
+    this.#erased = undefined;
+    for (const connection of record.erased) members.markLeaving(connection);
+    for (const [source, held] of record.held) this.resume(source, held);
+  }
+
+  wasErasedWith(connection: string): boolean {
+    if (this.record.erased.length === 0) return false;
+    this.#erased ??= new Set(this.record.erased);
+    return this.#erased.has(connection);
+  }
+
   /** See `Members.admit`. */
   admit(...login: Parameters<Members["admit"]>): ReturnType<Members["admit"]> {
     this.#wasHandingOver ??= this.members.isHandingOver;
@@ -177,26 +237,28 @@ export class OpenActor implements HeldActor, ViewedActor {
     this.#wasHandingOver ??= this.members.isHandingOver;
     const next = this.members.remove(connection);
     if (next !== undefined) this.ops.push(["push", "", sourceItem(runSource(next))]);
-    if (this.members.isEmpty) this.record.epoch = 0;
+    if (this.members.isEmpty) Object.assign(this.record, { epoch: 0, erased: [] });
   }
 
   /** Ends the turn, and adds the ops that store what has changed. `send` offers a message. Returns by how much it grows. */
   finish(send: (connection: string, blob: Buffer) => void): number {
     const { record, members, ops } = this;
+    const { definition } = this.tools;
     const now = this.tools.now();
     this.#state.saveTo(record);
     let wakeAt = this.timers.nextAt;
     for (const held of record.held.values()) if (!held.isResumed) wakeAt = Math.min(wakeAt, held.at + held.waitMs);
     if (record.mail) {
-      const id = members.newest;
+      const id = isStandIn(definition) ? undefined : members.newest;
       wakeAt = Math.min(
         wakeAt,
         this.mailbox.finish(now, { id, isNew: members.hasChanged }, (blob) => send(id as string, blob)),
       );
     }
 
-    const isInUse = record.timers.size + record.held.size > 0 || record.mail !== undefined || !members.isEmpty;
-    const { ttlMs = Infinity } = this.tools.definition;
+    const isInUse = record.timers.size + record.held.size > 0 || this.hasMail || record.clearing || !members.isEmpty;
+    if (!isStandIn(definition)) record.ttlMs = definition.ttlMs ?? Infinity;
+    const { ttlMs } = record;
     if (ttlMs === Infinity || isInUse) record.usedAt = 0;
     else if (this.#isUsed || record.usedAt === 0) record.usedAt = now;
     const expiresAt = isInUse ? Infinity : record.isTouched ? record.usedAt + ttlMs : now;
@@ -226,6 +288,8 @@ export class OpenActor implements HeldActor, ViewedActor {
   #updateLists(now: number): void {
     const isRetrying = this.#isRetrying;
     if (isRetrying !== this.#wasRetrying) this.ops.push(["list", "retrying", "", isRetrying ? now : Infinity]);
+    const isStalled = this.#isStalled;
+    if (isStalled || this.#wasStalled) this.ops.push(["stall", "", "", Number(isStalled), Number(this.hasMoved)]);
     const was = this.#wasHandingOver;
     if (was !== undefined && was !== this.members.isHandingOver)
       this.ops.push(["list", "handing-over", "", was ? Infinity : now]);
@@ -235,20 +299,25 @@ export class OpenActor implements HeldActor, ViewedActor {
     return this.record.held.size > 0 || this.timers.isRetrying;
   }
 
+  get #isStalled(): boolean {
+    const { held } = this.record;
+    return held.size > 0 && held.values().some(({ room }) => room !== undefined);
+  }
+
   #sizeOf(record: Buffer): number {
     return record.length === 0 ? 0 : RECORD_BYTES + this.name.length + record.length;
   }
 
-  /** A delivery that was accepted from elsewhere may pass the mailbox's limit, though not the share. */
+  /** A delivery that was accepted from elsewhere frees as much as it adds, and always passes. */
   #checkMail(): void {
     const { ledger, protocolName } = this.tools;
     let bytes = 0;
     for (const change of this.#staged) {
-      if (change.kind !== "deliver") continue;
-      if (!change.wasAccepted) ledger.checkActorPart(`mailbox:${this.id}`);
+      if (change.kind !== "deliver" || change.wasAccepted) continue;
+      ledger.checkActorPart(`mailbox:${this.id}`, this);
       bytes += MAIL_BYTES + change.blob.length;
     }
-    if (bytes > 0 && bytes > ledger.left("state", protocolName, "large")) throw fullError("state");
+    if (bytes > 0) ledger.checkMail(protocolName, bytes, this);
   }
 
   #apply(change: ActorChange): void {

@@ -1,5 +1,6 @@
 import type { Buckets } from "@halfsync/host/buckets";
 import {
+  type ActorEvent,
   type ActorOp,
   actorEvent,
   type Batch,
@@ -8,26 +9,35 @@ import {
   decodeMail,
   type Effect,
   type Item,
+  isControl,
   MessagesBuilder,
+  MOST_HOPS,
   type Replay,
   type Retry,
   type Run,
   runsItem,
-  sourceItem,
   TRANSPORTS,
   type TurnInput,
   unstamp,
+  wakeItem,
   weightOf,
 } from "@halfsync/wire";
 import type { EventHandler } from "../attempts/event-handler.ts";
 import { ConnectionEvents } from "../events/connection-events.ts";
 import type { OpenBatch } from "../events/open-batch.ts";
+import { beginClearing, clearingFor } from "./clearing.ts";
+import { CONTROLS } from "./control.ts";
 import { type ActorTools, OpenActor, runSource } from "./open-actor.ts";
-import { OwnEvent } from "./own-event.ts";
+import { OwnEvent, type Place } from "./own-event.ts";
+import { lookForRoom } from "./room-wait.ts";
+
+const DEADLOCKED = "The actor's posts waited for room that only they could free. Have onMessage post less.";
 
 /** What the turns of one job have in common. */
 export interface TurnTools extends ActorTools, Omit<OpenBatch, "header" | "replay" | "actor"> {
   readonly queueWait: Buckets;
+  /** The name that the broker knows this worker by. */
+  readonly worker: string;
 }
 
 /** A run that the turn wants stepped through, with the header of its batch if it is a connection's. */
@@ -71,6 +81,8 @@ export class ActorTurn {
   #isOver = false;
   /** Retries are due, which must not crowd the quiet line. */
   #hasResumed = false;
+  /** The worker that one of them failed on, which leaves the next turn to the others. */
+  #failedBy: string | undefined;
 
   /** It throws if the input is of a later release. */
   constructor(tools: TurnTools, input: TurnInput) {
@@ -94,6 +106,7 @@ export class ActorTurn {
       if (item.kind === "runs") yield* this.#runs(item.batch, item.replay, undefined);
       else if (item.kind === "source") yield* this.#source(item.source, entries);
       else if (item.kind === "wake") yield* this.#wake(item.at);
+      else if (item.kind === "event") this.#control(item.event, this.#tools.now());
     }
     // An actor that the job had no room to load is only named again.
     if (count > 0) this.growth = this.actor.finish((connection, blob) => this.#offer(connection, blob));
@@ -102,7 +115,8 @@ export class ActorTurn {
       count < this.#items.length ||
       this.#putBack !== undefined ||
       this.#items.some(({ entries }) => entries.length > 2);
-    this.#ops.push(["take", isBacklog ? "backlog" : "quiet", "", count, used]);
+    const line = this.#failedBy ? "retry" : isBacklog ? "backlog" : "quiet";
+    this.#ops.push(["take", line, this.#failedBy ?? "", count, used]);
     if (this.#putBack) this.#ops.push(["putBack", "", this.#putBack]);
   }
 
@@ -159,42 +173,92 @@ export class ActorTurn {
     const { held } = this.actor.record;
     let retry: Retry | undefined = held.get(source);
     held.delete(source);
-    const used = { count: 0, bytes: 0, weight: 0 };
+    const used = { count: 0, bytes: 0, weights: new Map<number, number>() };
     let isHeld = false;
-    for (const { at, item, bytes, weight } of entries) {
-      if (used.count > 0 && this.#isOver) break;
+    for (const [index, { at, item, bytes, weight }] of entries.entries()) {
+      if (index > 0 && this.#isOver) break;
       if (item.kind === "runs") yield* this.#runs(item.batch, item.replay, retry);
       retry =
-        item.kind === "event"
-          ? yield* this.#step(new OwnEvent(this.#tools, this.actor, item.event, at), retry)
-          : undefined;
+        item.kind === "event" ? yield* this.#event(item.event, at, retry, () => entries.slice(index + 1)) : undefined;
       // A held run is alone in its list, and what is added there in this turn is held too.
       isHeld = retry !== undefined || item.kind === "runs";
       if (retry) break;
       used.count++;
       used.bytes += bytes;
-      used.weight += weight;
+      if (item.kind === "event") used.weights.set(item.event.hops, (used.weights.get(item.event.hops) ?? 0) + weight);
     }
     if (retry) held.set(source, retry);
     this.#ops.push([isHeld ? "takeAndHold" : "takeFrom", source, "", used.count, used.bytes]);
-    if (used.weight > 0) this.#ops.push(["weigh", "", "", -used.weight]);
+    for (const [hops, weight] of used.weights) this.#ops.push(["weigh", "", "", -weight, hops]);
   }
 
-  /** Only what was due when the wake was pushed counts. Frames that came before it have had their chance to clear a timer. */
+  /** Returns what the event has stopped to wait for, if anything. */
+  *#event(
+    event: ActorEvent,
+    at: number,
+    retry: Retry | undefined,
+    behind: () => Entry[],
+  ): Generator<Step, Retry | undefined, StepEnd> {
+    const { actor } = this;
+    if (isControl(event.kind)) return void this.#control(event, at);
+    if (retry && !clearingFor(actor, event, at) && this.#waitsOn(retry)) return retry;
+    const place = placeOf(event, retry ? behind() : []);
+    const clearing = clearingFor(actor, event, at);
+    const handler = new OwnEvent(this.#tools, actor, event, at, { ...place, clearing });
+    const next = yield* this.#step(handler, retry);
+    actor.hasMoved ||= retry?.room !== undefined && !next && !clearing;
+    if (!next || !handler.room) return next;
+    // What is behind it may lend it a better reserve.
+    return { ...next, room: { ...handler.room, hops: placeOf(event, behind()).hops } };
+  }
+
+  #control(event: ActorEvent, at: number): void {
+    if (isControl(event.kind)) CONTROLS[event.kind](this.actor, event, at);
+  }
+
+  /** Whether a post that has waited for room must go on waiting. */
+  #waitsOn(retry: Retry): boolean {
+    const look = retry.room && lookForRoom(this.actor, retry, retry.room);
+    if (look === "gives way") {
+      this.#tools.log.error(
+        { protocol: this.#tools.protocolName, actor: this.actor.name, error: DEADLOCKED },
+        "parking an actor's posts",
+      );
+      beginClearing(this.actor, "park", DEADLOCKED);
+    }
+    return look === "waits";
+  }
+
+  /**
+   * Only what was due when the wake was pushed counts. Frames that came before it have had their chance to clear a timer.
+   * A retry runs in a later turn, since the worker that it failed on is the likeliest to get the wake.
+   */
   *#wake(at: number): Steps {
     const { actor } = this;
     actor.record.wakeAt = Infinity;
     for (const [source, held] of actor.record.held) {
-      if (held.isResumed || held.at + held.waitMs > at) continue;
-      held.isResumed = this.#hasResumed = true;
-      this.#ops.push(["push", "", sourceItem(source)]);
+      if (held.isResumed || held.at + held.waitMs > at || this.#waitsOn(held)) continue;
+      this.#noteResumed(held);
+      actor.resume(source, held);
     }
+    let needsWake = false;
     for (const [name, timer] of actor.timers.due(at)) {
+      if (timer.retry && !timer.retry.isResumed) {
+        timer.retry.isResumed = needsWake = true;
+        this.#noteResumed(timer.retry);
+        continue;
+      }
       const event = actorEvent("timer", `${actor.id}.${timer.tag.toString(36)}`, name);
       timer.retry = yield* this.#step(new OwnEvent(this.#tools, actor, event, timer.dueAt), timer.retry);
       if (!timer.retry) actor.timers.finish(name, timer);
-      if (this.#isOver) return;
+      if (this.#isOver) break;
     }
+    if (needsWake) this.#ops.push(["push", "", wakeItem(at)]);
+  }
+
+  #noteResumed({ failedBy }: Retry): void {
+    this.#hasResumed = true;
+    this.#failedBy ??= failedBy;
   }
 
   #offer(connection: string, blob: Buffer): void {
@@ -208,4 +272,12 @@ function readEntry(entry: Buffer): Entry {
   const { at, blob } = unstamp(entry);
   const item = decodeItem(blob);
   return { at, item, bytes: entry.length, weight: item.kind === "event" ? weightOf(blob.length) : 0 };
+}
+
+/** An event must not wait for room that one behind it would free, so it has the reserve and the overdraft that those deserve. */
+function placeOf({ hops }: ActorEvent, behind: Entry[]): Place {
+  const events = behind.flatMap(({ item }) => (item.kind === "event" ? item.event : []));
+  const furthest = Math.max(hops, ...events.map((event) => Math.min(event.hops, MOST_HOPS - 1)));
+  const isFreedBehind = events.some(({ kind }) => kind === "cancel" || kind === "delete");
+  return { hops: Math.min(furthest, MOST_HOPS) + 1, overdraft: isFreedBehind ? "bounded" : "none" };
 }

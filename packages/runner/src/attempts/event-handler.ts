@@ -26,6 +26,8 @@ export interface CommitDraft {
 /** The event cannot go on until the broker has room. That is no failure, so neither `retry` nor `onFailure` is told. */
 export interface Wait {
   readonly reason: string;
+  /** Looking again calls no callback, so it is done soon and often. */
+  readonly isCheap?: boolean;
 }
 
 /**
@@ -76,6 +78,8 @@ export interface EventHandler<Plan = unknown> {
   apply(plan: Plan, attempt: Attempt): void;
   /** Forgets what the callback did. If that has "settled" the failure, `retry` does not apply. */
   undo(attempt: Attempt, error: Error): "settled" | "failed" | Wait;
+  /** The wait that this error of `prepare` calls for, if it is no failure. */
+  waitFor?(error: Error): Wait | undefined;
   /** Whether this failure ends the attempts, whatever `retry` says. */
   isFinal?(error: Error): boolean;
   /** Parks the event and moves on, or has `onError` run first. */

@@ -70,6 +70,10 @@ export abstract class SingleEvent<Plan> implements EventHandler<Plan> {
     return this.protocolName;
   }
 
+  protected get mayOverdrawParked(): boolean {
+    return false;
+  }
+
   get isTraced(): boolean {
     return true;
   }
@@ -82,7 +86,7 @@ export abstract class SingleEvent<Plan> implements EventHandler<Plan> {
     return this.outputBytes + (this.parked?.bytes ?? 0);
   }
 
-  skip(): "skipped" | "needed" {
+  skip(): "skipped" | "needed" | Wait {
     return "needed";
   }
 
@@ -92,7 +96,8 @@ export abstract class SingleEvent<Plan> implements EventHandler<Plan> {
 
   giveUp(attempt: Attempt, error: Error): Wait | undefined {
     const { ledger, clock } = this.tools;
-    if (!this.isReplay && !ledger.fitsParked(this.parkedUnder, false, clock.monotonic())) return FOR_PARKED_STORE;
+    if (!this.isReplay && !ledger.fitsParked(this.parkedUnder, this.mayOverdrawParked, clock.monotonic()))
+      return FOR_PARKED_STORE;
     const { id, attempt: attempts, receivedAt } = this.frame(attempt);
     const { payload, session, ...owner } = this.parkedForm();
     const who = { protocol: this.protocolName, ...owner, remoteAddress: "", user: "" };

@@ -30,6 +30,8 @@ export interface Sender {
   readonly app: App;
   readonly protocolName: string;
   readonly effects: EffectBuffer;
+  /** How far from their origin its posts are, if it handles a post itself. */
+  readonly hops?: number;
 }
 
 /** What `to(target)` returns in any callback. Posts of one `source` keep their order; `connection` sends keyed messages. */
@@ -49,8 +51,11 @@ export function recipients(
     const actor = oneActorOf(to, kind);
     if (kind === "post") assertTakesPosts(from.app, protocol);
     else actorOf(from.app, protocol);
-    const event = encodeActorEvent(actorEvent(kind, from.effects.nextId(), body, { trace: encodeTrace(activeSpan()) }));
-    from.effects.stagePost({ protocol, actor, source, kind, event });
+    const { hops = 0, effects } = from;
+    const event = encodeActorEvent(
+      actorEvent(kind, effects.nextId(), body, { trace: encodeTrace(activeSpan()), hops }),
+    );
+    effects.stagePost({ protocol, actor, source, kind, hops, event });
   }
 
   return {

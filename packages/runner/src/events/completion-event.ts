@@ -9,7 +9,7 @@ import type { ThreadTools } from "../attempts/thread-tools.ts";
 import { recipients } from "../conn/recipients.ts";
 
 /** A completion has no later events to pause, so a full mailbox fails it. */
-const AS_POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
+const AS_POSTER: Poster = { freedBytes: 0, overdraft: "none", canPauseFor: () => false };
 
 /** One completion. Each is a run of its own, so that a completion which waits to be retried holds up no other. */
 export class CompletionEvent extends SingleEvent<void> {

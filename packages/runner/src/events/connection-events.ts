@@ -80,9 +80,11 @@ export class ConnectionEvents extends OpenConnection implements EventHandler<Pla
     if (taskEnd) position.insert(taskEnd);
     const { kind } = position;
     const phase = replay ? (replay.hasFailed ? "failed" : "open") : this.session.fields.phase;
-    if (replay ? phase === "open" : this.#needsCallback(kind, phase))
+    const isErased = this.tie?.actor.wasErasedWith(this.id);
+    if (!isErased && (replay ? phase === "open" : this.#needsCallback(kind, phase)))
       return waitsFor && kind === "frame" && !replay ? this.#waitFor(waitsFor) : "needed";
-    if (phase === "failed" && (kind === "frame" || replay)) return this.#getParking().parkBehind() ?? "skipped";
+    if (!isErased && phase === "failed" && (kind === "frame" || replay))
+      return this.#getParking().parkBehind() ?? "skipped";
     if (kind === "frame") this.discarded++;
     this.moveOn(1);
     return "skipped";
@@ -234,8 +236,8 @@ export class ConnectionEvents extends OpenConnection implements EventHandler<Pla
 
   /** A frame waits while what the connection has posted to is full, unless it holds up a close. */
   #waitFor(part: string): "needed" | Wait {
-    const holdsUpClose = this.hasEnded || this.tie?.actor.isLeaving(this.id);
-    if (!holdsUpClose && this.batch.ledger.isActorPartFull(part)) return { reason: actorFullError(part).message };
+    if (this.batch.ledger.isActorPartFull(part, this) && !this.hasEnded)
+      return { reason: actorFullError(part).message, isCheap: true };
     this.session.update({ waitsFor: "" });
     return "needed";
   }

@@ -13,10 +13,12 @@ import {
   type Segment,
   TRANSPORTS,
 } from "@halfsync/wire";
+import { isStandIn } from "../actors/stand-in.ts";
 import { type Attempt, EventFrame } from "../attempts/attempt.ts";
 import { type Command, EffectBuffer } from "../attempts/effect-buffer.ts";
 import type { Poster } from "../attempts/post-buffer.ts";
 import type { ConnSource } from "../conn/conn.ts";
+import type { Overdraft } from "../shares/ledger.ts";
 import { OpenSession } from "../state/session.ts";
 import { ActorTie, withAttachEvent } from "./attachment.ts";
 import { ConnectionTasks } from "./connection-tasks.ts";
@@ -34,8 +36,6 @@ export class OpenConnection implements ConnSource, Poster {
   readonly note: RunNote | undefined;
   readonly isReplay: boolean;
   readonly freedBytes = 0;
-  /** Nothing more is read from the connection, so its close follows. */
-  readonly hasEnded: boolean;
   /** Frames that were discarded since the last report. */
   discarded = 0;
   protected readonly number: number;
@@ -43,6 +43,7 @@ export class OpenConnection implements ConnSource, Poster {
   protected moved: Run | undefined;
   /** Made when first needed. */
   protected tasks: ConnectionTasks | undefined;
+  readonly #isFinal: boolean;
   #id: string | undefined;
 
   constructor(batch: OpenBatch, run: Run, checkpoint: Checkpoint | undefined) {
@@ -53,9 +54,8 @@ export class OpenConnection implements ConnSource, Poster {
     this.protocol = protocol;
     this.isReplay = batch.replay !== undefined;
     const isFinal = !this.isReplay && isFinalRun(run.segments);
-    this.hasEnded =
-      isFinal || batch.isOrphan || this.note?.hasEnded === true || batch.ledger.hasEnded(batch.header.gateway);
-    const session = new OpenSession(this, batch, run.connection, checkpoint?.session ?? run.session, this.hasEnded);
+    this.#isFinal = isFinal;
+    const session = new OpenSession(this, batch, run.connection, checkpoint?.session ?? run.session);
     this.session = session;
     this.effects = new EffectBuffer(
       batch,
@@ -65,6 +65,18 @@ export class OpenConnection implements ConnSource, Poster {
     this.tie = batch.actor && session.fields.attachment && new ActorTie(this, batch.actor);
     const reading = { protocol, session, isFinal, mostAtOnce: batch.isolatesCrashes ? 1 : Infinity };
     this.position = new Position(reading, this.tie?.withDueAttach(run) ?? run, checkpoint);
+  }
+
+  /** Nothing more is read from the connection, so its close follows. */
+  get hasEnded(): boolean {
+    const { isOrphan, ledger, header } = this.batch;
+    if (this.#isFinal || isOrphan || this.note?.hasEnded || ledger.hasEnded(header.gateway)) return true;
+    return this.tie?.actor.isLeaving(this.id) === true;
+  }
+
+  /** While its actor has mail, the acks that would free room may be among its later frames. */
+  get overdraft(): Overdraft {
+    return this.hasEnded ? "ending" : this.tie?.actor.hasMail ? "bounded" : "none";
   }
 
   get reached(): number {
@@ -160,13 +172,13 @@ export class OpenConnection implements ConnSource, Poster {
     return this.frameAt(this.position.cursor.segment, this.reached, attempt);
   }
 
-  /** Its own acks would wait behind its paused frames, so a delivery to its own full mailbox fails instead. */
+  /** Its own acks would wait behind its paused frames, so it never pauses for its own mailbox. */
   canPauseFor(actorId: string): boolean {
     return actorId !== this.tie?.actor.id;
   }
 
   viewActor(attempt: Attempt): Actor | undefined {
-    return this.tie?.view(this.position.kind, attempt);
+    return isStandIn(this.protocol.actor) ? undefined : this.tie?.view(this.position.kind, attempt);
   }
 
   /** The effect buffer shows each command that is kept. */

@@ -46,7 +46,7 @@ export function planFor(connection: Checks, attempt: Attempt, result: unknown, f
   const givenUp = failure && fateOf(connection, failure, result);
   const waitsFor = connection.effects.check(ledger, isBacklog ? "large" : "small", connection);
   if (attempt.tasks) checkTasks(ledger, connection.protocolName, attempt.tasks);
-  const actorGrowth = connection.tie?.actor.check() ?? 0;
+  const actorGrowth = connection.tie?.actor.check(connection) ?? 0;
   const sessionGrowth = connection.keepsState ? connection.session.checkState(!isUpgrade, actorGrowth) : 0;
   const isPlain = actorGrowth + sessionGrowth === 0 && !waitsFor && !verdict && !givenUp;
   return isPlain ? PLAIN : { actorGrowth, sessionGrowth, waitsFor, verdict, givenUp };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { serialize } from "node:v8";
-import { addUsage, emptyUsage, roomIn, SHARES } from "@halfsync/broker";
+import { addHops, addUsage, emptyUsage, roomIn, SHARES } from "@halfsync/broker";
 import { fixedSize, lines } from "@halfsync/codecs";
 import {
   actorEvent,
@@ -21,6 +21,7 @@ import {
 } from "@halfsync/wire";
 import { ExecutorRig, jobOf } from "../../../../tests/harness/executor-rig.ts";
 import { frameSegment } from "../../../../tests/harness/segments.ts";
+import { OwnEvent } from "../actors/own-event.ts";
 
 const UNSTORABLE = { call() {} };
 const TOO_LARGE = "x".repeat(2 ** 24);
@@ -67,8 +68,10 @@ const keptBy = ({ commits }) =>
       .match(/kept-[a-z]{3}/g),
   );
 
-const fill = (share) => (_sender, usage) =>
+const fill = (share) => (_sender, usage) => {
   addUsage(usage, share, share === "completions" ? "" : "main", usage.capacity * SHARES[share]);
+  if (share === "posts") for (const hops of [0, 1]) addHops(usage, "main", hops, usage.capacity * SHARES.posts);
+};
 const OF_EFFECTS = {
   "the share for posts is full": (sender, usage) => {
     // An actor's event may always post as much as it frees.
@@ -198,6 +201,12 @@ async function attempt(t, { job, protocol, app }, obstacle) {
   const onFailure = () => {
     if (seen.before) seen.after = structuredClone(usage);
   };
+  // An actor's post waits for room without failing.
+  const { undo } = OwnEvent.prototype;
+  t.mock.method(OwnEvent.prototype, "undo", function () {
+    onFailure();
+    return undo.call(this);
+  });
   const features = {
     actor: { onMessage() {}, onTimer() {} },
     tasks: { task() {} },

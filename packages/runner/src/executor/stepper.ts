@@ -11,8 +11,8 @@ import { logFailure, timeoutError } from "../recovery/failure.ts";
 import { Retries } from "../recovery/retries.ts";
 import type { CallbackMonitor, WatchedRun } from "./callback-monitor.ts";
 
-/** How long an event waits for room before it looks again. */
-const WAIT_MS = 2000;
+/** A wait for room is logged once its pauses are this long. Shorter ones are how a burst is paced. */
+const LOGGED_WAIT_MS = 500;
 
 /** A step returns a promise if the run must wait for it. Callbacks that do not await cost none. */
 export type Pause = Promise<void> | undefined;
@@ -100,6 +100,7 @@ export class Stepper implements WatchedRun {
   #insertions = 0;
   #attempts: number;
   #retries: Retries | undefined;
+  #isGivenUp: boolean;
   /** What the job has been told since the last report. */
   #hasChanged = false;
   #countedBytes = 0;
@@ -113,6 +114,7 @@ export class Stepper implements WatchedRun {
     this.#blame = blame;
     this.#event = handler.reached;
     this.#attempts = checkpoint?.attempts ?? 0;
+    this.#isGivenUp = checkpoint?.isGivenUp === true;
     this.#retries = checkpoint && new Retries(handler, job.clock, job.log).resume(checkpoint, delayedMs);
   }
 
@@ -152,7 +154,16 @@ export class Stepper implements WatchedRun {
     const { reached, sessionBytes: session, resplit } = this.handler;
     const { failingMs = 0, waitMs = 0 } = this.#retries ?? {};
     const crashes = this.#blame?.crashes ?? 0;
-    return { reached, attempts: this.#attempts, crashes, session, failingMs, waitMs, resplit };
+    return {
+      reached,
+      attempts: this.#attempts,
+      crashes,
+      session,
+      failingMs,
+      waitMs,
+      resplit,
+      isGivenUp: this.#isGivenUp,
+    };
   }
 
   /** Goes on until the run is finished, must wait, or the monitor's time passes `until`. */
@@ -293,12 +304,23 @@ export class Stepper implements WatchedRun {
     try {
       plan = handler.prepare(attempt, result);
     } catch (refusal) {
-      return this.#fail(attempt, toError(refusal), true);
+      return this.#refuse(attempt, toError(refusal));
     }
     handler.apply(plan, attempt);
     job.monitor.onSuccess(attempt);
     job.countWork(1, 0, false);
     return this.#noteProgress();
+  }
+
+  /** What the callback did cannot be kept. If it only has to wait, the attempt does not count. */
+  #refuse(attempt: Attempt, error: Error): Pause {
+    const wait = this.handler.waitFor?.(error);
+    if (!wait) return this.#fail(attempt, error, true);
+    attempt.abandon(error);
+    attempt.span?.abandon();
+    this.handler.undo(attempt, error);
+    this.#attempts--;
+    return this.#wait(wait);
   }
 
   #fail(attempt: Attempt, error: Error, mayLeave: boolean): Pause {
@@ -314,7 +336,7 @@ export class Stepper implements WatchedRun {
     }
     if (undone !== "failed") return this.#wait(undone);
     this.#retries ??= new Retries(handler, job.clock, job.log);
-    const isFinal = this.#blame?.isGuilty(this.eventName) || handler.isFinal?.(error);
+    const isFinal = this.#isGivenUp || this.#blame?.isGuilty(this.eventName) || handler.isFinal?.(error);
     if (this.#retries.afterFailure(error, frame, isFinal === true)) {
       job.countRetry();
       return this.backOff(String(error.message ?? ""), this.#retries, mayLeave);
@@ -325,12 +347,14 @@ export class Stepper implements WatchedRun {
     return this.#noteProgress();
   }
 
-  #wait({ reason }: Wait): Pause {
+  #wait({ reason, isCheap = false }: Wait): Pause {
     const { handler, job } = this;
-    job.log.warn({ ...ownerFields(handler), frame: this.eventName, error: reason }, "an event waits for room");
     this.#retries ??= new Retries(handler, job.clock, job.log);
-    this.#retries.wait(WAIT_MS);
-    job.countRetry();
+    this.#retries.waitForRoom(isCheap);
+    if (this.#retries.waitMs >= LOGGED_WAIT_MS) {
+      job.log.warn({ ...ownerFields(handler), frame: this.eventName, error: reason }, "an event waits for room");
+      job.countRetry();
+    }
     return this.backOff(reason, this.#retries, true);
   }
 
@@ -342,6 +366,7 @@ export class Stepper implements WatchedRun {
     this.#insertions = insertions;
     this.#attempts = 0;
     this.#retries = undefined;
+    this.#isGivenUp = false;
     if (this.#blame) this.#blame.crashes = 0;
     this.noteChange();
     if (isFinished) this.job.onFinished(this);

@@ -8,7 +8,7 @@ const LONGEST_ERROR = 200;
 
 /** What the steppers of one job's turns have in common. */
 export interface TurnRules {
-  tools: Pick<TurnTools, "now">;
+  tools: Pick<TurnTools, "now" | "worker">;
   /** Given when the job may have killed a worker. */
   blameFor: ((run: number, crashes: number) => CrashBlame) | undefined;
   isOver(stepper: TurnStepper): boolean;
@@ -44,7 +44,7 @@ export class TurnStepper extends Stepper {
   }
 
   protected override backOff(reason: string): undefined {
-    const { attempts, crashes, failingMs, waitMs } = this.checkpoint();
+    const { attempts, crashes, failingMs, waitMs, isGivenUp } = this.checkpoint();
     this.retry = {
       attempts,
       crashes,
@@ -53,6 +53,8 @@ export class TurnStepper extends Stepper {
       at: this.#rules.tools.now(),
       callback: this.handler.callbackName,
       error: reason.slice(0, LONGEST_ERROR),
+      failedBy: failingMs > 0 ? this.#rules.tools.worker : undefined,
+      isGivenUp: isGivenUp || undefined,
     };
     this.noteChange();
     this.stop();

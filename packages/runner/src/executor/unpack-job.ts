@@ -15,6 +15,7 @@ import {
   protocolOfQueue,
   readProgress,
 } from "@halfsync/wire";
+import { withActorsOf } from "../actors/stand-in.ts";
 import { ActorTurn, type TurnTools } from "../actors/turn.ts";
 import type { ThreadTools } from "../attempts/thread-tools.ts";
 import { CompletionEvent } from "../events/completion-event.ts";
@@ -51,14 +52,25 @@ export class JobUnpacker {
   }
 
   unpackActors(data: JobData): ActorJobContents {
-    const { app, clock } = this.#tools;
-    const { queue, isBacklog, level, clockOffsetMs } = data;
+    const { clock } = this.#tools;
+    const { queue, isBacklog, level, clockOffsetMs, worker = "" } = data;
     const protocolName = protocolOfQueue(queue) as string;
+    const app = withActorsOf(this.#tools.app, protocolName);
     const inputs = decodeTurnInputs(asBuffer(data.payload));
     const { shape, isolatesCrashes, blameFor } = progressOf(data, inputs.length);
     const tools: TurnTools = {
       ...this.#tools,
-      ...{ protocolName, isolatesCrashes, isBacklog, level, isOrphan: false, hasNoLeftovers: false, notes: {} },
+      ...{
+        app,
+        worker,
+        protocolName,
+        isolatesCrashes,
+        isBacklog,
+        level,
+        isOrphan: false,
+        hasNoLeftovers: false,
+        notes: {},
+      },
       protocol: protocolOf(app, protocolName),
       definition: actorOf(app, protocolName),
       queueWait: this.#queueWait,

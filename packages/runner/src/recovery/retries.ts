@@ -10,6 +10,8 @@ const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
 /** Room comes back at any moment, and a connection that has ended frees more of it as soon as its event is through. */
 const LONGEST_FULL_DELAY_MS = { open: 2000, ended: 100 };
+/** The pauses between looks for room. A look that runs a callback again always has the slow one. */
+const LOOK_MS = { first: 5, longest: 1000, slow: 2000 };
 const GIVE_UP_MS = 15 * 60_000;
 const HEALTHY_MS = 60_000;
 
@@ -36,6 +38,11 @@ export function retryDelay(
   return Math.min(FIRST_DELAY_MS * 2 ** (frame.attempt - 1), longestMs);
 }
 
+/** Whoever has just had room looks again soonest. Chance keeps those who began together from looking together. */
+export function nextLookMs(lastMs: number): number {
+  return Math.ceil(Math.min(Math.max(LOOK_MS.first, 2 * lastMs), LOOK_MS.longest) * (0.5 + Math.random() / 2));
+}
+
 interface RetriedEvents extends LoggedOwner {
   readonly policy: Attempts;
   readonly hasEnded?: boolean;
@@ -48,6 +55,7 @@ export class Retries {
   readonly #log: Log;
   #failingSince: number | undefined;
   #dueAt = -Infinity;
+  #lastWaitMs = 0;
 
   constructor(owner: RetriedEvents, clock: Clock, log: Log) {
     this.#owner = owner;
@@ -69,6 +77,7 @@ export class Retries {
     const now = this.#clock.monotonic();
     if (failingMs > 0) this.#failingSince = now - failingMs - Math.min(delayedMs, waitMs + MOST_LATE_MS);
     this.#dueAt = now + waitMs - delayedMs;
+    this.#lastWaitMs = waitMs;
     return this;
   }
 
@@ -97,6 +106,12 @@ export class Retries {
     if (isFirst) logFailure(this.#log.warn, this.#owner, frame, error, "a callback failed, and will be tried again");
     this.wait(Math.min(delay, LONGEST_TIMER_MS));
     return true;
+  }
+
+  /** Sets the next look for room. */
+  waitForRoom(isCheap: boolean): void {
+    this.#lastWaitMs = isCheap ? nextLookMs(this.#lastWaitMs) : LOOK_MS.slow;
+    this.wait(this.#lastWaitMs);
   }
 
   wait(ms: number): void {

@@ -1,5 +1,7 @@
 import {
+  ACTOR_PART,
   actorFullError,
+  addHops,
   addUsage,
   callBytes,
   canPass,
@@ -9,22 +11,29 @@ import {
   type Growth,
   headroom,
   heldBy,
+  isAllStalled,
   largestItem,
   roomIn,
   SHARES,
   type Share,
   type Size,
+  type Stalled,
   type Usage,
 } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
-import type { Post } from "@halfsync/wire";
-import { SMALL_OUTPUT_BYTES } from "@halfsync/wire/limits";
+import { actorId, MOST_HOPS, type Post, type RoomNeed, weightOf } from "@halfsync/wire";
+import { PASSING_PART, SMALL_OUTPUT_BYTES } from "@halfsync/wire/limits";
 import { TooLargeError } from "../recovery/failure.ts";
+import { LastResort } from "./last-resort.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
 const SMALL_STATE_BYTES = 2 ** 10;
 /** Redis checks a commit's growth again only from this size on. Less cannot overshoot a share by much. */
 const CHECKED_BYTES = 2 ** 14;
+/** A bounded overdraft is this part of the share. */
+const OVERDRAFT_PART = 1 / 8;
+/** Posts that multiply may add this part of its limit to an inbox before its weight is read again. */
+const UNSEEN_PART = 1 / 4;
 /** How long room is kept for the frames behind a parked one. */
 const TAIL_MS = 2000;
 /** Up to this size, output waits for room in its commit. More would keep its job waiting for too long. */
@@ -45,8 +54,33 @@ export function fullError(share: Share): HalfsyncError {
   );
 }
 
+/** An attempt's posts do not fit now. */
+export class NoRoomForPosts extends HalfsyncError {
+  readonly need: RoomNeed;
+
+  constructor(need: RoomNeed) {
+    super("HS_FULL", (need.inbox ? actorFullError(need.inbox) : fullError("posts")).message);
+    this.need = need;
+  }
+}
+
+/**
+ * How far an event may pass the limits on state and mailboxes. It must never wait for room that only something behind it
+ * can free. That is "bounded" with acks or cancels behind it, and "ending" with a close, which frees all that it adds.
+ */
+export type Overdraft = "none" | "bounded" | "ending";
+
+/** Something whose overdraft is read only when it is short of room, since finding out may be slow. */
+export interface Borrower {
+  readonly overdraft: Overdraft;
+  /** A connection has one. */
+  readonly id?: string;
+}
+
+export const NO_OVERDRAFT: Borrower = { overdraft: "none" };
+
 /** The ledger as a check sees it, which can count nothing. */
-export type LedgerView = Readonly<Omit<Ledger, "update" | "add" | "expectTail">>;
+export type LedgerView = Readonly<Omit<Ledger, "update" | "add" | "addPost" | "expectTail">>;
 
 /** What this thread's callbacks may still add to the broker: the usage as last read, and what they have added since. */
 export class Ledger {
@@ -57,9 +91,16 @@ export class Ledger {
   /** Room in the parked store that is kept for frames behind a parked one, which are still on their way. */
   #expectedTails: { protocol: string; bytes: number; until: number }[] = [];
 
+  /** By inbox, what posts beyond their reserves have added since the usage was read. */
+  readonly #unseen = new Map<string, number>();
+
+  #lastResort = new LastResort();
+
   /** The usage must be the caller's own copy. */
   update(usage: Usage): void {
     this.#usage = usage;
+    this.#unseen.clear();
+    if (headroom(usage, "large") > 0) this.#lastResort = new LastResort();
   }
 
   hasEnded(gateway: string): boolean {
@@ -75,8 +116,19 @@ export class Ledger {
     return roomIn(this.#usage, share, protocol, size);
   }
 
-  add(share: Share, protocol: string, bytes: number): void {
+  add(share: Share, protocol: string, bytes: number, hops = 0): void {
     addUsage(this.#usage, share, protocol, bytes);
+    if (share === "posts") addHops(this.#usage, protocol, hops, bytes);
+  }
+
+  addPost({ protocol, actor, hops = 0, event }: Post): void {
+    this.add("posts", protocol, weightOf(event.length), hops);
+    if (hops <= MOST_HOPS) return;
+    const { capacity, fullActors } = this.#usage;
+    const inbox = `inbox:${actorId(protocol, actor)}`;
+    const bytes = (this.#unseen.get(inbox) ?? 0) + weightOf(event.length);
+    this.#unseen.set(inbox, bytes);
+    if (bytes >= capacity * ACTOR_PART * UNSEEN_PART && !fullActors.includes(inbox)) fullActors.push(inbox);
   }
 
   /** A commit holds up to three copies of a state. */
@@ -84,14 +136,25 @@ export class Ledger {
     return Math.floor(largestItem(this.#usage) / 3);
   }
 
-  /**
-   * Whether a session may grow by so much, to this size. A connection that `hasEnded` is not held to the share: its
-   * close frees all its state, and would otherwise wait behind this event.
-   */
-  fitsState(protocol: string, growth: number, bytes: number, hasEnded: boolean): boolean {
+  /** Whether a session or an actor may grow by so much, to this size. */
+  fitsState(protocol: string, growth: number, bytes: number, borrower: Borrower): boolean {
+    if (bytes > this.#mostStateBytes) return false;
     const left = this.left("state", protocol, bytes <= SMALL_STATE_BYTES ? "small" : "large");
-    const allowed = hasEnded ? Math.max(left, headroom(this.#usage, "ending")) : left;
-    return growth <= allowed && bytes <= this.#mostStateBytes;
+    if (growth <= left) return true;
+    const { overdraft } = borrower;
+    if (overdraft !== "ending") return overdraft === "bounded" && growth <= this.#withOverdraft(left);
+    if (growth <= headroom(this.#usage, "ending")) return true;
+    return canPass(this.#usage, bytes) && this.#lastResort.isFor(borrower.id ?? "");
+  }
+
+  /** Throws unless the share for state has room for messages of this size in mailboxes. */
+  checkMail(protocol: string, bytes: number, borrower: Borrower): void {
+    const left = this.left("state", protocol, "large");
+    if (bytes > left && (borrower.overdraft === "none" || bytes > this.#withOverdraft(left))) throw fullError("state");
+  }
+
+  #withOverdraft(left: number): number {
+    return Math.min(left + this.#usage.capacity * SHARES.state * OVERDRAFT_PART, headroom(this.#usage, "ending"));
   }
 
   /** Why a state of this size does not fit. */
@@ -104,20 +167,34 @@ export class Ledger {
     return fullPartFor(this.#usage, post);
   }
 
-  isActorPartFull(part: string): boolean {
-    return this.#usage.fullActors.includes(part);
+  /** With an overdraft, a mailbox is full only at twice its limit. */
+  isActorPartFull(part: string, borrower = NO_OVERDRAFT): boolean {
+    const { fullActors } = this.#usage;
+    if (!fullActors.includes(part)) return false;
+    return borrower.overdraft === "none" || fullActors.includes(part.replace(/^mailbox:/, "overdraft:"));
   }
 
   /** Throws while this inbox or mailbox is full. */
-  checkActorPart(part: string): void {
-    if (this.isActorPartFull(part)) throw actorFullError(part);
+  checkActorPart(part: string, borrower = NO_OVERDRAFT): void {
+    if (this.isActorPartFull(part, borrower)) throw actorFullError(part);
   }
 
   /** Throws unless a post or a task's input of this size can pass through the broker, and their share has room for the attempt's `total`. */
-  checkPosts(protocol: string, bytes: number, total: number, size: Size): void {
+  checkPosts(protocol: string, bytes: number, total: number, size: Size, hops = 0): void {
     const largest = largestItem(this.#usage);
     if (bytes > largest) throw new TooLargeError("one post, or a task's input or state,", largest, "Make it smaller");
-    if (total > this.left("posts", protocol, size)) throw fullError("posts");
+    if (total > roomIn(this.#usage, "posts", protocol, size, hops))
+      throw new NoRoomForPosts({ protocol, bytes: total });
+  }
+
+  /** Whether posts of so many hops, which had this need, would fit now. */
+  meets({ protocol, bytes, inbox }: RoomNeed, hops: number): boolean {
+    return inbox ? !this.isActorPartFull(inbox) : bytes <= roomIn(this.#usage, "posts", protocol, "large", hops);
+  }
+
+  /** The stalled actors, if nothing else is left that could make room for them. */
+  get allStalled(): Stalled | undefined {
+    return isAllStalled(this.#usage) ? this.#usage.stalled : undefined;
   }
 
   /** Whether an event may be parked. The frames behind a parked one cannot go on, so they may overdraw the share. */
@@ -161,7 +238,7 @@ export class Ledger {
     const { capacity } = this.#usage;
     // Each ceiling is a little above the one that this thread has checked, so that a refusal means news.
     const limit = mayOverdraw
-      ? { held: capacity, ceiling: ceilingOf(capacity, "ending") + 0.02 }
+      ? { held: capacity, ceiling: this.#lastResort.isInUse ? PASSING_PART : ceilingOf(capacity, "ending") + 0.02 }
       : {
           held: Math.ceil(held + Math.max(0, this.left(share, protocol, "small"))),
           ceiling: ceilingOf(capacity, "small") + 0.02,

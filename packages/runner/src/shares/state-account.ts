@@ -1,4 +1,4 @@
-import type { Ledger } from "./ledger.ts";
+import { type Borrower, type Ledger, NO_OVERDRAFT } from "./ledger.ts";
 
 /** Keeps the ledger's count of one session or actor up to date, between two of its commits. */
 export class StateAccount {
@@ -6,16 +6,16 @@ export class StateAccount {
   hasOverdrawn = false;
   readonly #ledger: Ledger;
   readonly #protocol: string;
-  readonly #mayOverdraw: boolean;
+  readonly #borrower: Borrower;
   /** The size that the broker has, or 0; and how much more the ledger has been told to expect. */
   #storedBytes: number;
   #expectedBytes = 0;
 
-  constructor(ledger: Ledger, protocol: string, storedBytes: number, mayOverdraw: boolean) {
+  constructor(ledger: Ledger, protocol: string, storedBytes: number, borrower: Borrower) {
     this.#ledger = ledger;
     this.#protocol = protocol;
     this.#storedBytes = storedBytes;
-    this.#mayOverdraw = mayOverdraw;
+    this.#borrower = borrower;
   }
 
   get isEmpty(): boolean {
@@ -28,9 +28,9 @@ export class StateAccount {
    */
   check(leastBytes: number, mostBytes: number, measure: () => number, otherGrowth = 0): number {
     let bytes = mostBytes;
-    if (!this.#fits(bytes, otherGrowth, false)) {
-      bytes = this.#fits(leastBytes, otherGrowth, this.#mayOverdraw) ? measure() : leastBytes;
-      if (!this.#fits(bytes, otherGrowth, this.#mayOverdraw)) throw this.#ledger.stateError(bytes);
+    if (!this.#fits(bytes, otherGrowth, NO_OVERDRAFT)) {
+      bytes = this.#fits(leastBytes, otherGrowth, this.#borrower) ? measure() : leastBytes;
+      if (!this.#fits(bytes, otherGrowth, this.#borrower)) throw this.#ledger.stateError(bytes);
     }
     return Math.max(0, bytes - this.#countedBytes);
   }
@@ -38,7 +38,7 @@ export class StateAccount {
   /** Counts the growth that `check` has allowed. */
   grow(growth: number): void {
     if (growth === 0) return;
-    this.hasOverdrawn ||= this.#mayOverdraw && !this.#fits(this.#countedBytes + growth, 0, false);
+    this.hasOverdrawn ||= !this.#fits(this.#countedBytes + growth, 0, NO_OVERDRAFT);
     this.#ledger.add("state", this.#protocol, growth);
     this.#expectedBytes += growth;
   }
@@ -63,8 +63,8 @@ export class StateAccount {
     return this.#storedBytes + this.#expectedBytes;
   }
 
-  #fits(bytes: number, otherGrowth: number, mayOverdraw: boolean): boolean {
+  #fits(bytes: number, otherGrowth: number, borrower: Borrower): boolean {
     const growth = bytes - this.#countedBytes;
-    return growth <= 0 || this.#ledger.fitsState(this.#protocol, growth + otherGrowth, bytes, mayOverdraw);
+    return growth <= 0 || this.#ledger.fitsState(this.#protocol, growth + otherGrowth, bytes, borrower);
   }
 }

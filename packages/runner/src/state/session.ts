@@ -14,6 +14,7 @@ import {
   type Session,
 } from "@halfsync/wire";
 import type { OpenBatch } from "../events/open-batch.ts";
+import type { Borrower } from "../shares/ledger.ts";
 import { StateAccount } from "../shares/state-account.ts";
 import type { StateOwner } from "./decoded-states.ts";
 import { type StateMaker, withDefaults } from "./defaults.ts";
@@ -40,7 +41,7 @@ export class OpenSession {
   #state: OpenState | undefined;
   #hasChanged = false;
 
-  constructor(owner: StateOwner, batch: OpenBatch, connection: number, given: Buffer, hasEnded: boolean) {
+  constructor(owner: StateOwner & Borrower, batch: OpenBatch, connection: number, given: Buffer) {
     const base = isPatch(given) ? batch.bases?.get(connection) : undefined;
     this.#base = base && asBuffer(base);
     const bytes = this.#base ? applyPatch(this.#base, given) : given;
@@ -48,7 +49,7 @@ export class OpenSession {
     this.reported = given;
     this.#owner = owner;
     this.fields = decodeSession(bytes);
-    this.account = new StateAccount(batch.ledger, batch.header.protocol, this.#storedBytes, hasEnded);
+    this.account = new StateAccount(batch.ledger, batch.header.protocol, this.#storedBytes, owner);
     this.#maker = batch.protocol;
   }
 

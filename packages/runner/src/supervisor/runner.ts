@@ -18,7 +18,7 @@ const QUIET_POLL_MS = 5;
 type JobKind = "input" | "completions" | "either";
 
 /** What to ask the broker for. */
-export interface Poll extends Required<Pick<PollOptions, "isQuietOnly" | "ahead">> {
+export interface Poll extends Required<Pick<PollOptions, "isQuietOnly" | "ahead" | "adopts">> {
   /** The queues of input, actors and tasks that have room, each time with another in front, so that none starves. */
   input: string[];
   hasRoomForCompletions: boolean;
@@ -133,7 +133,13 @@ export class Runner implements Service {
     const isQuietOnly = ahead === 0 && this.#thread?.demand === "quiet";
     if (isQuietOnly) this.#pausePolls();
     const rotated = first > 0 ? [...input.slice(first), ...input.slice(0, first)] : input;
-    return { input: rotated, hasRoomForCompletions: this.#hasRoomForCompletions(), isQuietOnly, ahead };
+    return {
+      input: rotated,
+      hasRoomForCompletions: this.#hasRoomForCompletions(),
+      isQuietOnly,
+      ahead,
+      adopts: this.#adopts,
+    };
   }
 
   /** Waits until there is room for a job. False once the process is stopping. */
@@ -237,6 +243,15 @@ export class Runner implements Service {
   #hasRoomForCompletions(): boolean {
     return this.#withRoom([COMPLETION_QUEUE]).length > 0;
   }
+
+  /** Whether the app lacks the actors of this queue, which would then never expire, and could not be erased. */
+  readonly #adopts = (queue: string): boolean => {
+    const thread = this.#thread;
+    if (!thread || thread.otherQueues.includes(queue)) return false;
+    const protocol = protocolOfQueue(queue) as string;
+    const isLeftOut = thread.protocols.includes(protocol) && !this.#protocols.includes(protocol);
+    return !isLeftOut && this.#withRoom([...this.#queues, queue]).includes(queue);
+  };
 
   /** Those of the queues that have room, when they share the limits. */
   #withRoom(queues: string[]): string[] {

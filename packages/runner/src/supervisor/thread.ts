@@ -2,7 +2,15 @@ import type { Fingerprints } from "@halfsync/app";
 import type { Job } from "@halfsync/broker";
 import { HalfsyncError } from "@halfsync/errors";
 import type { Log } from "@halfsync/host";
-import { COMPLETION_QUEUE, type CrashedAttempt, crashField, inputQueue, protocolOfQueue } from "@halfsync/wire";
+import {
+  actorQueue,
+  COMPLETION_QUEUE,
+  type CrashedAttempt,
+  crashField,
+  inputQueue,
+  isActorQueue,
+  taskQueue,
+} from "@halfsync/wire";
 import type { UnexplainedDeath } from "../monitoring/failure-reporter.ts";
 import { MetricsRequests } from "../monitoring/metrics-requests.ts";
 import { Probe } from "../probe.ts";
@@ -111,7 +119,7 @@ export class CallbackThread {
   }
 
   accept(job: Job): boolean {
-    if (!this.isRunning || !this.#timeouts.has(job.data.queue)) return false;
+    if (!this.isRunning || !(this.#timeouts.has(job.data.queue) || isActorQueue(job.data.queue))) return false;
     if (this.#caughtUp === this.jobs.lastId) this.#busySince = performance.now();
     this.jobs.add(job);
     return true;
@@ -163,8 +171,8 @@ export class CallbackThread {
       case "started":
         for (const [protocol, ms] of Object.entries(message.timeouts)) {
           this.#timeouts.set(inputQueue(protocol), ms);
-          for (const queue of message.otherQueues)
-            if (protocolOfQueue(queue) === protocol) this.#timeouts.set(queue, ms);
+          this.#timeouts.set(actorQueue(protocol), ms);
+          if (message.otherQueues.includes(taskQueue(protocol))) this.#timeouts.set(taskQueue(protocol), ms);
         }
         this.otherQueues = message.otherQueues;
         this.protocols = Object.keys(message.timeouts);

@@ -37,7 +37,7 @@ import { SendWindow } from "./send-window.ts";
 /** What each message counts toward the credit besides its bytes, so that empty ones are paced too. */
 const MESSAGE_BYTES = 16;
 const NO_MESSAGES = new MessagesBuilder("", true);
-const POSTER: Poster = { freedBytes: 0, canPauseFor: () => false };
+const POSTER: Poster = { freedBytes: 0, overdraft: "none", canPauseFor: () => false };
 
 type Ending = Pick<TaskEnd, "outcome" | "result">;
 

@@ -30,6 +30,9 @@ test("an actor's record comes back as it was, and the broker can read how much m
     timers: mapOf(record({ dueAt: time, tag: fc.maxSafeNat(), retry: optional(retry) })),
     held: mapOf(retry),
     mail: optional(record({ last: fc.nat(), cancelledUpTo: fc.nat(), offers: fc.array(offer) })),
+    ttlMs: time,
+    clearing: optional(record({ why: text, count: fc.nat() })),
+    erased: fc.array(text),
   });
   const holds = (each) => {
     assert.deepEqual(decodeActorRecord(encodeActorRecord(each)), each);

@@ -22,12 +22,31 @@ export interface ActorEventBodies {
   timer: string;
   /** From a gateway: the id of an attached connection from which nothing more is read. */
   ended: string;
+  /** From an operator: ends the retries of the actor's events, or only of those of the connection with this id. */
+  giveUp: string | undefined;
+  /** From an operator: parks the posts that wait. */
+  park: undefined;
+  /** From an operator: forgets the actor, with no callback. */
+  erase: undefined;
+  /** The actor's own mark of how far parking or erasing must go. */
+  mark: undefined;
 }
 
 export type ActorEventKind = keyof ActorEventBodies;
 
 /** The position of each is its stored form. */
-const KINDS: readonly ActorEventKind[] = ["post", "deliver", "cancel", "delete", "settled", "timer", "ended"];
+const KINDS: readonly ActorEventKind[] = [
+  ...(["post", "deliver", "cancel", "delete", "settled", "timer"] as const),
+  ...(["ended", "giveUp", "park", "erase", "mark"] as const),
+];
+
+/** The kinds that say how the actor's other events are to be treated. They call nothing of the app's, and cannot fail. */
+export type ControlKind = "ended" | "giveUp" | "park" | "erase" | "mark";
+
+export const isControl = (kind: ActorEventKind): kind is ControlKind => KINDS.indexOf(kind) >= KINDS.indexOf("ended");
+
+/** Posts up to this many hops from their origin have room kept for them. Any that are further count as one more. */
+export const MOST_HOPS = 8;
 
 /** The first byte of an event, which tells it from the items of an inbox. */
 export const EVENT_TAG = 4;
@@ -40,6 +59,8 @@ export interface ActorEvent {
   /** A client outside that waits for the outcome, or empty. */
   client: string;
   isReplay: boolean;
+  /** 0 unless an actor posted it while handling another post, which then had one less. */
+  hops: number;
   /** In V8's serialization format. */
   body: Buffer;
   trace: Trace;
@@ -52,6 +73,7 @@ export interface Post {
   /** Events of one source keep their order. */
   source: string;
   kind: ActorEventKind;
+  hops?: number;
   event: Buffer;
 }
 
@@ -59,18 +81,18 @@ export function actorEvent<Kind extends ActorEventKind>(
   kind: Kind,
   id: string,
   body: ActorEventBodies[Kind],
-  { client = "", trace = "" }: Partial<Pick<ActorEvent, "client" | "trace">> = {},
+  { client = "", trace = "", hops = 0 }: Partial<Pick<ActorEvent, "client" | "trace" | "hops">> = {},
 ): ActorEvent {
-  return { kind, id, client, isReplay: false, body: encodeValue(body), trace };
+  return { kind, id, client, isReplay: false, hops, body: encodeValue(body), trace };
 }
 
 export function bodyOf<Kind extends ActorEventKind>(event: ActorEvent, _kind: Kind): ActorEventBodies[Kind] {
   return decodeValue(event.body) as ActorEventBodies[Kind];
 }
 
-export function encodeActorEvent({ kind, id, client, isReplay, body, trace }: ActorEvent): Buffer {
+export function encodeActorEvent({ kind, id, client, isReplay, hops, body, trace }: ActorEvent): Buffer {
   const writer = new Writer().uint(EVENT_TAG).uint(KINDS.indexOf(kind)).string(id).string(client);
-  writer.uint(Number(isReplay)).bytes(body);
+  writer.uint(2 * hops + Number(isReplay)).bytes(body);
   return (trace ? writer.string(trace) : writer).finish();
 }
 
@@ -78,26 +100,29 @@ export function encodeActorEvent({ kind, id, client, isReplay, body, trace }: Ac
 export function readActorEvent(reader: Reader): ActorEvent {
   const kind = KINDS[reader.uint()];
   if (!kind) throw new HalfsyncError("HS_BAD_FORMAT", "An actor has an event that this release does not know.");
-  const event = {
+  const [id, client, flags, body] = [reader.string(), reader.string(), reader.uint(), reader.bytes()];
+  return {
     kind,
-    id: reader.string(),
-    client: reader.string(),
-    isReplay: reader.uint() === 1,
-    body: reader.bytes(),
+    id,
+    client,
+    isReplay: flags % 2 === 1,
+    hops: flags >> 1,
+    body,
+    trace: reader.isDone ? "" : reader.string(),
   };
-  return { ...event, trace: reader.isDone ? "" : reader.string() };
 }
 
 /** What an event of this size counts toward the limit of its inbox. */
 export const weightOf = (eventBytes: number): number => eventBytes + ITEM_BYTES;
 
-/** Every post passes through here, whoever makes it. */
+/** Every post passes through here, whoever makes it. A control event has no source, so it waits behind none that is held. */
 export function pushPosts(ops: ActorOp[], posts: readonly Post[]): ActorOp[] {
   let last: Post | undefined;
   for (const post of posts) {
-    const { protocol, actor, source, event } = post;
+    const { protocol, actor, source, kind, hops = 0, event } = post;
     if (actor !== last?.actor || protocol !== last.protocol) ops.push(["select", protocol, actor]);
-    ops.push(["post", source, event, weightOf(event.length)]);
+    if (isControl(kind)) ops.push([kind === "erase" ? "interrupt" : "push", "", event]);
+    else ops.push(["post", source, event, weightOf(event.length), hops]);
     last = post;
   }
   return ops;

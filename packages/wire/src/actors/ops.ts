@@ -17,19 +17,23 @@ export type ActorOp =
   | [op: "select", protocol: string, name: Bytes | string]
   /** Adds an item to the back of the inbox. */
   | [op: "push", _: "", item: Bytes]
-  /** Adds an event, stamped with the broker's time, to a source's list. `weight` counts toward the inbox's limit. */
-  | [op: "post", source: string, event: Bytes, weight: number]
+  /** Adds an event, stamped with the broker's time, to a source's list. `weight` counts toward the inbox's limit, and under its hops. */
+  | [op: "post", source: string, event: Bytes, weight: number, hops: number]
+  /** Adds an item to the front of the inbox. A worker that holds the actor loses its job, and commits nothing more. */
+  | [op: "interrupt", _: "", item: Bytes]
   /** Sends an answer to a client outside. */
   | [op: "reply", client: string, answer: Bytes]
   /** Lists a gateway's connections, joined by spaces, whose runs of a batch enter inboxes, or with a negative count have finished. */
   | [op: "runs", gateway: string, connections: Bytes | string, batch: number, count: number]
   // The rest is for the job that names the actor.
   /** Ends the actor's turn, and removes the items that it has used. If others are left, it is named again, in this line. */
-  | [op: "take", line: "quiet" | "backlog", _: Bytes | "", items: number, bytes: number]
+  | [op: "take", line: "quiet" | "backlog" | "retry", failedBy: Bytes | string, items: number, bytes: number]
   /** Removes a source's first events. Unless it is held, a source that has more goes to the back of the inbox. */
   | [op: "takeFrom" | "takeAndHold", source: string, _: Bytes | "", events: number, bytes: number]
-  /** Changes the weight of the inbox. */
-  | [op: "weigh", _: "", _: Bytes | "", weight: number]
+  /** Changes the weight of the inbox, by events of so many hops. */
+  | [op: "weigh", _: "", _: Bytes | "", weight: number, hops: number]
+  /** Says whether the actor's posts wait for room, and whether one that had waited has been handled. */
+  | [op: "stall", _: "", _: Bytes | "", isStalled: number, hasMoved: number]
   /** Returns an item to the front of the inbox. */
   | [op: "putBack", _: "", item: Bytes]
   /** Adds an item, stamped as an event is, to the list of a source that is held. */

@@ -11,6 +11,45 @@ export interface Retry {
   /** The callback that failed, and the start of its error's message, for operators. */
   callback: string;
   error: string;
+  /** The worker that it failed on. */
+  failedBy?: string | undefined;
+  /** It is due, and back in the inbox. */
+  isResumed?: boolean;
+  /** An operator has made its next failure the last. */
+  isGivenUp?: boolean | undefined;
+  /** Present if it has not failed, but its own posts found no room. */
+  room?: RoomWait | undefined;
+}
+
+/** What an attempt's posts need: so much in one protocol's share, or else an inbox that is not full. */
+export interface RoomNeed {
+  protocol: string;
+  bytes: number;
+  inbox?: string | undefined;
+}
+
+export interface RoomWait extends RoomNeed {
+  /** The reserve that the posts may use. */
+  hops: number;
+  /** For how long it has seen a deadlock, and the count of moves that has stood still meanwhile. */
+  deadlockMs: number;
+  moves: number;
+}
+
+/** An actor's waiting posts are being parked or dropped, and not handled. */
+export interface Clearing {
+  fate: "park" | "drop";
+  /** The error of those that are parked. */
+  why: string;
+  /** Later posts are not concerned. It is known once the first mark has come. */
+  upTo?: number | undefined;
+  /** The id of the mark that is on its way, and whether another must follow it. */
+  mark: string;
+  isUnfinished: boolean;
+  /** How many it has parked or dropped. */
+  count: number;
+  /** Who is told of the count, as a client and the id of its request. */
+  askers: [client: string, id: string][];
 }
 
 export interface Timer {
@@ -60,10 +99,17 @@ export interface ActorRecord {
   /** When the broker will wake it, or `Infinity`. */
   wakeAt: number;
   timers: Map<string, Timer>;
-  /** The sources whose first event waits for a retry. One that `isResumed` is back in the inbox. */
-  held: Map<string, Retry & { isResumed?: boolean }>;
+  /** The sources whose first event waits for a retry. */
+  held: Map<string, Retry>;
   mail: MailSummary | undefined;
+  /** That of its last definition, for when no app has one any more. */
+  ttlMs: number;
+  clearing: Clearing | undefined;
+  /** The connections that it had when it was erased, until they have closed. They get no more callbacks. */
+  erased: readonly string[];
 }
+
+const NONE: readonly string[] = [];
 
 const toJson = (value: object | undefined) => (value ? JSON.stringify(value) : "");
 const fromJson = (text: string) => (text === "" ? undefined : JSON.parse(text));
@@ -81,6 +127,9 @@ function newActorRecord(): ActorRecord {
     timers: new Map(),
     held: new Map(),
     mail: undefined,
+    ttlMs: Infinity,
+    clearing: undefined,
+    erased: NONE,
   };
 }
 
@@ -91,7 +140,12 @@ export function encodeActorRecord(record: ActorRecord): Buffer {
   for (const [name, { dueAt, tag, retry }] of record.timers)
     writer.string(name).float(dueAt).uint(tag).string(toJson(retry));
   const held = record.held.size > 0 ? [...record.held] : undefined;
-  return writer.string(toJson(held)).string(toJson(record.mail)).finish();
+  writer.string(toJson(held)).string(toJson(record.mail));
+  // The record ends early if the rest is unused.
+  const isClearing = record.clearing !== undefined || record.erased.length > 0;
+  if (isClearing || record.ttlMs !== Infinity) writer.float(record.ttlMs);
+  if (isClearing) writer.string(toJson(record.clearing)).strings(record.erased);
+  return writer.finish();
 }
 
 /** Empty bytes are the record of an actor that is not stored. */
@@ -110,6 +164,9 @@ export function decodeActorRecord(blob: Buffer): ActorRecord {
     timers: readTimers(reader),
     held: new Map(fromJson(reader.string())),
     mail: fromJson(reader.string()),
+    ttlMs: reader.isDone ? Infinity : reader.float(),
+    clearing: reader.isDone ? undefined : fromJson(reader.string()),
+    erased: reader.isDone ? NONE : reader.strings(),
   };
 }
 

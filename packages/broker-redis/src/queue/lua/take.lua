@@ -29,7 +29,7 @@ local function activate(line, q)
   for at = 1, #due, 2 do
     local id, overdueMs = due[at], math.max(0, time - due[at + 1])
     local job = call('HMGET', q .. id, 'failedBy', 'delay')
-    if job[1] ~= holder or overdueMs >= AVOID_MS then
+    if job[1] ~= holder or args.isAlone or overdueMs >= AVOID_MS then
       call('ZREM', q .. 'delayed', id)
       call('LPUSH', q .. 'active', id)
       return id, overdueMs + (job[2] or 0)

@@ -20,7 +20,7 @@ import {
 } from "@halfsync/wire";
 import type { ActorPage, ActorStore, StoredActor } from "../../actor-store.ts";
 import type { JobData } from "../../job.ts";
-import { ACTOR_PART, DEFAULT_CAPACITY, fullActorsOf, type Share, type Usage } from "../../shares.ts";
+import { DEFAULT_CAPACITY, fullActorsOf, fullPartsOf, type Share, type Usage } from "../../shares.ts";
 import { ActorData, ProtocolActors } from "./protocol-actors.ts";
 
 /** What the actors need of the rest of the broker. */
@@ -28,6 +28,9 @@ interface Owner {
   addJob(queue: string, payload: Buffer, isBacklog: boolean): void;
   reply(client: string, answer: Uint8Array): void;
   count(share: Share, protocol: string, bytes: number): void;
+  countHops(protocol: string, hops: number, bytes: number): void;
+  /** Takes from their workers the jobs of a queue whose payloads match. */
+  requeue(queue: string, matches: (payload: Uint8Array) => boolean): void;
 }
 
 interface Selected {
@@ -39,12 +42,17 @@ interface Selected {
   line?: "quiet" | "backlog";
 }
 
+const namesIn = (payload: Uint8Array): string[] => JSON.parse(asBuffer(payload).toString());
+
 const shareOf = (source: string): Share => (source.startsWith(RUN_SOURCE) ? "queued" : "posts");
 
 /** The storage of actors in memory. It does what `storage.lua` and `load.lua` do in Redis. */
 export class MemoryActors implements ActorStore {
-  /** As `Usage` spells them. */
-  readonly full = new Set<string>();
+  /** The entries of the usage's `fullActors`, by inbox or mailbox. */
+  readonly #full = new Map<string, string[]>();
+  /** The weights of the actors whose posts wait for room, by id. */
+  readonly #stalled = new Map<string, number>();
+  #moves = 0;
   readonly #protocols = new Map<string, ProtocolActors>();
   readonly #clock: Clock;
   readonly #owner: Owner;
@@ -55,15 +63,27 @@ export class MemoryActors implements ActorStore {
     this.#owner = owner;
   }
 
+  /** Their part of the usage, but for the bytes in each share. */
+  get usage(): Pick<Usage, "fullActors" | "actorProtocols" | "stalled"> {
+    const stalled = { bytes: 0, heaviest: "", moves: this.#moves };
+    for (const [id, weight] of this.#stalled) {
+      stalled.bytes += weight;
+      if (weight > (this.#stalled.get(stalled.heaviest) ?? 0)) stalled.heaviest = id;
+    }
+    const actorProtocols = [...this.#protocols].flatMap(([protocol, { byName }]) => (byName.size > 0 ? protocol : []));
+    return { fullActors: [...this.#full.values()].flat(), actorProtocols, stalled };
+  }
+
   apply(blob: Uint8Array, isBacklog: boolean): void {
     this.#applyAll(eachActorOp(asBuffer(blob)), isBacklog);
   }
 
   /** The payload of a job of actors, as its taker gets it. */
   load({ queue, payload, progress }: JobData): Buffer {
-    const names: string[] = JSON.parse(asBuffer(payload).toString());
     const finished = new Map(progress).get("finished");
-    return encodeTurnInputs(this.#of(protocolOfQueue(queue) as string).load(names, finished, this.#clock.now()));
+    return encodeTurnInputs(
+      this.#of(protocolOfQueue(queue) as string).load(namesIn(payload), finished, this.#clock.now()),
+    );
   }
 
   async list(protocol: string, after: string | undefined, about: number): Promise<ActorPage> {
@@ -84,6 +104,13 @@ export class MemoryActors implements ActorStore {
       deliveries: mailbox.size,
       inboxBytes: weights.inbox,
     };
+  }
+
+  /** The actor that holds back a run of this connection, if one does. */
+  holderOf(connection: string): { protocol: string; actor: string } | undefined {
+    for (const [protocol, { byName }] of this.#protocols)
+      for (const [actor, { sources }] of byName) if (sources.has(RUN_SOURCE + connection)) return { protocol, actor };
+    return undefined;
   }
 
   status(usage: Usage, announced: string[]): ActorStatus[] {
@@ -135,17 +162,21 @@ export class MemoryActors implements ActorStore {
       case "push":
         if (data.inbox.push(Buffer.from(op[2])) === 1) actor.line ??= line;
         return queued(op[2].length, 1);
+      case "interrupt":
+        if (data.inbox.length === 0) actor.line ??= line;
+        else this.#owner.requeue(actorQueue(protocol), (payload) => namesIn(payload).includes(name));
+        return then(["putBack", "", op[2]]);
       case "putBack":
         data.inbox.unshift(Buffer.from(op[2]));
         return queued(op[2].length, 1);
       case "take":
         data.inbox.splice(0, op[3]);
-        actor.line ??= op[1];
+        actor.line ??= op[1] === "quiet" ? "quiet" : "backlog";
         return queued(-op[4], -op[3]);
       case "post":
         if (!data.sources.has(op[1])) then(["push", "", sourceItem(op[1])]);
         then(["hold", op[1], op[2]]);
-        return this.#weigh(actor, "inbox", op[3]);
+        return then(["weigh", "", "", op[3], op[4]]);
       case "hold": {
         const [entries, entry] = [data.sources.get(op[1]) ?? [], stamped(this.#clock.now(), op[2])];
         data.sources.set(op[1], entries);
@@ -161,7 +192,13 @@ export class MemoryActors implements ActorStore {
         return queued(-op[4], -op[3], shareOf(op[1]));
       }
       case "weigh":
+        this.#owner.countHops(protocol, op[4], op[3]);
         return this.#weigh(actor, "inbox", op[3]);
+      case "stall":
+        if (op[3]) this.#stalled.set(actorId(protocol, name), data.weights.inbox);
+        else this.#stalled.delete(actorId(protocol, name));
+        this.#moves = this.#stalled.size > 0 ? this.#moves + op[4] : 0;
+        return;
       case "store":
         if (op[1] === "records") actors.stored += Math.sign(op[2].length) - Math.sign(data.stored.records.length);
         data.stored[op[1]] = Buffer.from(op[2]);
@@ -178,7 +215,7 @@ export class MemoryActors implements ActorStore {
       case "settle": {
         const message = data.mailbox.remove(op[1], op[3]);
         if (message) this.#countMail(actor, -1, message);
-        if (message && op[2].length > 0) then(["post", MAILBOX_SOURCE, op[2], weightOf(op[2].length)]);
+        if (message && op[2].length > 0) then(["post", MAILBOX_SOURCE, op[2], weightOf(op[2].length), 0]);
       }
     }
   }
@@ -193,8 +230,9 @@ export class MemoryActors implements ActorStore {
   #weigh({ protocol, name, data }: Selected, part: "inbox" | "mailbox", bytes: number): void {
     data.weights[part] += bytes;
     const entry = `${part}:${actorId(protocol, name)}`;
-    if (data.weights[part] >= DEFAULT_CAPACITY * ACTOR_PART) this.full.add(entry);
-    else this.full.delete(entry);
+    const full = fullPartsOf(entry, data.weights[part], DEFAULT_CAPACITY);
+    if (full.length > 0) this.#full.set(entry, full);
+    else this.#full.delete(entry);
   }
 
   #nameInJobs(touched: Selected[]): void {

@@ -1,18 +1,29 @@
 import { type App, encodeDelivery } from "@halfsync/app";
 import { snapshot } from "@halfsync/app/snapshot";
 import type { Broker } from "@halfsync/broker";
-import { type ActorAddress, type BrokerClient, eraseActor, inspectActor, jsonable, postEvent } from "@halfsync/client";
+import {
+  type ActorAddress,
+  type BrokerClient,
+  eraseActor,
+  giveUpAtActor,
+  giveUpAtConnection,
+  inspectActor,
+  jsonable,
+  parkPosts,
+  postEvent,
+} from "@halfsync/client";
 import { HalfsyncError } from "@halfsync/errors";
 import { checkDelivery, checkName, randomId, traceOfHeaders } from "@halfsync/wire";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { ActorProtocols } from "./actor-protocols.ts";
-import { ACTOR, ACTORS, CANCEL, DELIVER, ERASE, POST } from "./actor-schemas.ts";
+import { ACTOR, ACTORS, CANCEL, DELIVER, ERASE, GIVE_UP, PARK, POST } from "./actor-schemas.ts";
 import { LARGEST_BODY } from "./errors.ts";
 import { type Message, messageOf } from "./message.ts";
 
 type Addressed<Fields> = { Body: { to: { actor: string; protocol?: string } } & Fields };
 type Post = Addressed<Message & { wait?: boolean; timeoutMs: number }>;
 type Deliver = Addressed<Message & { id: string; ttlMs: number | "Infinity" }>;
+type GiveUp = { Body: { to: { actor?: string; protocol?: string; connection?: string }; timeoutMs: number } };
 type Paging = { Querystring: { protocol?: string; limit: number; cursor?: string } };
 
 const originOf = (headers: FastifyRequest["headers"]) => ({ source: randomId(), trace: traceOfHeaders(headers) });
@@ -55,6 +66,19 @@ export function addActorRoutes(api: FastifyInstance, app: App, broker: Broker, b
     await postEvent(brokerClient, await addressOf(body.to), "cancel", id, originOf(headers));
     return reply.code(202).send({});
   });
+
+  api.post<GiveUp>("/give-up", { schema: GIVE_UP }, async ({ body: { to, timeoutMs } }) => {
+    const { actor, protocol, connection } = to;
+    if (actor !== undefined && connection === undefined)
+      return { events: await giveUpAtActor(brokerClient, await addressOf({ actor, protocol }), timeoutMs) };
+    if (connection !== undefined && actor === undefined)
+      return { events: await giveUpAtConnection(brokerClient, broker, connection, timeoutMs) };
+    throw new HalfsyncError("HS_BAD_ARGUMENT", "body.to needs either actor or connection.");
+  });
+
+  api.post<Addressed<{ timeoutMs: number }>>("/park", { schema: PARK }, async ({ body: { to, timeoutMs } }) => ({
+    parked: await parkPosts(brokerClient, await addressOf(to), timeoutMs),
+  }));
 
   api.post<Addressed<{ timeoutMs: number }>>("/erase", { schema: ERASE }, async ({ body: { to, timeoutMs } }) => {
     await eraseActor(brokerClient, await addressOf(to), { timeoutMs, source: randomId(), series: "control" });

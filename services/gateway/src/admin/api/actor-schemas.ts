@@ -52,6 +52,29 @@ export const CANCEL = {
   response: { 202: accepted, ...failures() },
 };
 
+export const GIVE_UP = {
+  operationId: "giveUp",
+  summary: "End the retries of the events that are failing at an actor or a connection",
+  body: only(
+    { to: only({ actor: name, protocol, connection: text("A connection's id. Give this or `actor`.") }), timeoutMs },
+    ["to"],
+  ),
+  response: {
+    200: record("Each is tried once more, and given up if that fails.", { events: count("How many were failing.") }),
+    ...failures("HS_NO_ANSWER"),
+  },
+};
+
+export const PARK = {
+  operationId: "park",
+  summary: "Park the posts that wait for an actor",
+  body: only({ to, timeoutMs }, ["to"]),
+  response: {
+    200: record("They are parked.", { parked: count("How many there were.") }),
+    ...failures("HS_NO_ANSWER"),
+  },
+};
+
 export const ERASE = {
   operationId: "erase",
   summary: "Close an actor's connections, and forget its state, timers and mailbox",

@@ -10,4 +10,7 @@ end
 -- The bytes in each actor's inbox and mailbox that is not empty, as members inbox:PROTOCOL@NAME and mailbox:PROTOCOL@NAME.
 local weights = prefix .. 'actors:weights'
 
-return { actorsKey = actorsKey, sourceKey = sourceKey, weights = weights }
+-- The actors whose posts wait for room, as PROTOCOL@NAME with the weight of the inbox; and the totals 'bytes' and 'moves'.
+local stalled, stalledTotals = prefix .. 'actors:stalled', prefix .. 'actors:stalled-totals'
+
+return { actorsKey = actorsKey, sourceKey = sourceKey, weights = weights, stalled = stalled, stalledTotals = stalledTotals }

@@ -8,7 +8,7 @@ local actorsKey, sourceKey = keys.actorsKey, keys.sourceKey
 -- The selected actor, and the keys and fields of its protocol.
 local protocol, name, inbox, inboxes, queuedField, stateField, records
 -- A call costs far more than an argument, so these are gathered: the changes to counts, and the fields to set by hash.
-local counts, weights, stores
+local counts, weights, stores, stalls
 -- The actors that may need a job, in order. One whose turn has ended needs it only if its inbox is not empty.
 local due, isSureByInbox, unsure
 local time, isBacklog
@@ -16,10 +16,15 @@ local ops = {}
 
 local function add(sums, key, amount) sums[key] = (sums[key] or 0) + amount end
 local function weigh(part, bytes) add(weights, part .. ':' .. protocol .. '@' .. name, bytes) end
+local function weighPosts(bytes, hops)
+  weigh('inbox', bytes)
+  add(counts, 'hops:' .. protocol .. ':' .. digits(hops), bytes)
+end
 local function ownKey(part) return actorsKey(protocol, part) .. ':' .. name end
 
-local function noteDue(isBehind, isSure)
-  if isSureByInbox[inbox] == nil then due[#due + 1] = { protocol, name, inbox, isBehind } end
+-- A line is false for the quiet one, true for backlogs, or for a retry the worker that it failed on.
+local function noteDue(line, isSure)
+  if isSureByInbox[inbox] == nil then due[#due + 1] = { protocol, name, inbox, line } end
   isSureByInbox[inbox] = isSure
   if not isSure then unsure[#unsure + 1] = inbox end
 end
@@ -62,8 +67,13 @@ function ops.hold(source, item)
   return append(sourceKey(protocol, name, source), time .. item, 'RPUSH', fieldFor(source))
 end
 
-function ops.post(source, event, weight)
-  weigh('inbox', weight)
+function ops.interrupt(_, item)
+  if append(inbox, item, 'LPUSH') == 1 then return noteDue(false, true) end
+  require('actors/interrupt')(protocol, name)
+end
+
+function ops.post(source, event, weight, hops)
+  weighPosts(weight, hops)
   if ops.hold(source, event) == 1 then ops.push('', '\1' .. source) end
 end
 
@@ -76,9 +86,9 @@ function ops.runs(gateway, connections, batch, change)
   call('DEL', runs .. ':' .. number)
 end
 
-function ops.take(line, _, items, bytes)
+function ops.take(line, failedBy, items, bytes)
   remove(inbox, items, bytes)
-  noteDue(line == 'backlog', false)
+  noteDue(line == 'retry' and failedBy or line == 'backlog', false)
 end
 
 function ops.takeAndHold(source, _, events, bytes) remove(sourceKey(protocol, name, source), events, bytes, fieldFor(source)) end
@@ -88,7 +98,8 @@ function ops.takeFrom(source, _, events, bytes)
   if call('EXISTS', sourceKey(protocol, name, source)) == 1 then ops.push('', '\1' .. source) end
 end
 
-function ops.weigh(_, _, weight) weigh('inbox', weight) end
+function ops.weigh(_, _, weight, hops) weighPosts(weight, hops) end
+function ops.stall(_, _, isStalled, hasMoved) stalls[#stalls + 1] = { protocol .. '@' .. name, isStalled > 0, hasMoved > 0 } end
 function ops.putBack(_, item) append(inbox, item, 'LPUSH') end
 function ops.wake(_, _, at) setScore('wakes', at) end
 function ops.list(list, _, since) setScore(list, since) end
@@ -121,7 +132,7 @@ function ops.settle(id, event, upTo)
   call('HDEL', ownKey('mail'), id)
   call('ZREM', ownKey('mail-order'), id)
   call('ZREM', ownKey('mail-expiry'), id)
-  if event ~= '' then ops.post(MAILBOX_SOURCE, event, #event + ITEM_BYTES) end
+  if event ~= '' then ops.post(MAILBOX_SOURCE, event, #event + ITEM_BYTES, 0) end
 end
 
 local function writeGathered()
@@ -131,25 +142,27 @@ local function writeGathered()
   for member, amount in pairs(weights) do
     if amount ~= 0 and tonumber(call('ZINCRBY', keys.weights, amount, member)) <= 0 then call('ZREM', keys.weights, member) end
   end
+  for _, stall in ipairs(stalls) do require('actors/stall')(unpack(stall)) end
 end
 
 local function nameInJobs()
   local areAllEmpty = #unsure > 1 and call('EXISTS', unpack(unsure)) == 0
-  -- By protocol, for the quiet line and for backlogs. Past a few jobs' worth, even quiet actors are a backlog.
+  -- By line, and then by protocol. Past a few jobs' worth, even quiet actors are a backlog.
   local lines = { [false] = {}, [true] = {} }
   for _, actor in ipairs(due) do
-    local protocol, name, inbox, isBehind = actor[1], actor[2], actor[3], actor[4]
+    local protocol, name, inbox, line = actor[1], actor[2], actor[3], actor[4]
     if isSureByInbox[inbox] or (not areAllEmpty and call('EXISTS', inbox) == 1) then
-      if #(lines[false][protocol] or '') >= 4 * ACTORS_PER_JOB then isBehind = true end
-      local names = lines[isBehind][protocol] or {}
-      lines[isBehind][protocol], names[#names + 1] = names, struct.pack('<I4c0', #name, name)
+      line = line or #(lines[false][protocol] or '') >= 4 * ACTORS_PER_JOB
+      lines[line] = lines[line] or {}
+      local names = lines[line][protocol] or {}
+      lines[line][protocol], names[#names + 1] = names, struct.pack('<I4c0', #name, name)
     end
   end
-  for isBehind, byProtocol in pairs(lines) do
+  for line, byProtocol in pairs(lines) do
     for protocol, names in pairs(byProtocol) do
       for start = 1, #names, ACTORS_PER_JOB do
-        local payload = table.concat(names, '', start, math.min(start + ACTORS_PER_JOB - 1, #names))
-        addJob(ACTOR_QUEUE .. protocol, '', 'actors', payload, isBehind)
+        local queue, payload = ACTOR_QUEUE .. protocol, table.concat(names, '', start, math.min(start + ACTORS_PER_JOB - 1, #names))
+        if type(line) == 'string' then require('actors/name-in-retry')(queue, payload, line) else addJob(queue, '', 'actors', payload, line) end
       end
     end
   end
@@ -174,7 +187,7 @@ end
 
 -- `areBacklog` gives the line for the actors that the ops wake.
 local function apply(blob, areBacklog)
-  counts, weights, stores, due, isSureByInbox, unsure, isBacklog = {}, {}, {}, {}, {}, {}, areBacklog
+  counts, weights, stores, stalls, due, isSureByInbox, unsure, isBacklog = {}, {}, {}, {}, {}, {}, {}, areBacklog
   local at, read = 1, struct.unpack
   while at <= #blob do
     local op, text, bytes, first, second, behind = read('<Bc0I4c0I4c0dd', blob, at)

@@ -3,7 +3,7 @@ local keys = require 'actors/keys'
 local usage = require 'usage/counts'
 
 -- Returns the number of live gateways, the bytes by SHARE:PROTOCOL, the heaviest inboxes and mailboxes with their
--- weights, and the gateways that have ended.
+-- weights, the gateways that have ended, and of the stalled actors their bytes, their moves and the heaviest.
 return function()
   local held = call('HGETALL', usage.key)
   for _, gateway in ipairs(everyGateway()) do
@@ -12,5 +12,7 @@ return function()
     held[#held + 1] = call('HLEN', gatewayKey(gateway, 'owed')) * RECEIPT_BYTES
   end
   local heaviest = call('ZRANGE', keys.weights, -MOST_FULL_ACTORS, -1, 'WITHSCORES')
-  return { call('ZCARD', liveGateways), held, heaviest, call('SMEMBERS', lostGateways) }
+  local stalled = call('HMGET', keys.stalledTotals, 'bytes', 'moves')
+  stalled[3] = stalled[1] and call('ZRANGE', keys.stalled, -1, -1)[1]
+  return { call('ZCARD', liveGateways), held, heaviest, call('SMEMBERS', lostGateways), stalled }
 end
