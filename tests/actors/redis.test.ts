@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { actorQueue, decodeActorRecord, encodeActorRecord } from "@halfsync/wire";
 import { range } from "../behaviour/suite.ts";
 import { busyKeys, keyOf, storedSessions } from "../harness/keys.ts";
 import { withRedis } from "../harness/redis.ts";
 import { until } from "../harness/until.ts";
 import { ActorDriver, newName } from "./driver.ts";
 
+const HOUR_MS = 3_600_000;
 const startFor = (t, options) => new ActorDriver().startFor(t, options);
 const redisOf = ({ deployment }, use) => withRedis(deployment.redis.url, use);
 
@@ -136,6 +138,7 @@ test("a close that Redis has lost is run again, so its connection blocks no late
   // A replica that lags has these keys as they are now.
   const saved = await redisOf(driver, async (client) => {
     const keys = [
+      ...(await client.keys("*:window")),
       ...(await client.keys("*:sessions")),
       ...(await client.keys("*:room:members")),
       ...(await client.keys("*:room:records")),
@@ -160,4 +163,29 @@ test("when Redis comes back empty, silent connections attach again", async (t) =
   await redisOf(driver, (client) => client.flushall());
   assert.deepEqual([await first.next(), await second.next()], ["attached 0", "attached 0"]);
   assert.equal(await first.ask("who"), `who ${first.id},${second.id}`);
+});
+
+test("an actor's retry is not put off by a step back of Redis's clock", async (t) => {
+  const [driver, name] = [await startFor(t, { workers: 1 }), newName()];
+  const { deployment } = driver;
+  const [records, wakes] = ["records", "wakes"].map((part) => keyOf(deployment, `actors:room:${part}`));
+  const sweep = keyOf(deployment, `sweep:${actorQueue("room")}`);
+  const failing = async () => (await driver.outside.to({ actor: name }).inspect())?.retrying[0];
+  await driver.outside.to({ actor: name }).post("needs never");
+  await until("a retry", failing);
+  await until("a sweep", () => redisOf(driver, (client) => client.exists(sweep)));
+  await deployment.workers[0].stop();
+  // The step leaves every stored time an hour ahead.
+  await redisOf(driver, async (client) => {
+    const record = decodeActorRecord(await client.hgetBuffer(records, name));
+    for (const retry of record.held.values()) retry.at += HOUR_MS;
+    record.wakeAt += HOUR_MS;
+    const place = JSON.parse(await client.get(sweep));
+    await client.hset(records, name, encodeActorRecord(record));
+    await client.zadd(wakes, record.wakeAt, name);
+    await client.set(sweep, JSON.stringify({ ...place, at: place.at + HOUR_MS }));
+  });
+  const { attempts } = await failing();
+  await deployment.add("worker");
+  await until("two more attempts", async () => (await failing())?.attempts > attempts + 1);
 });

@@ -29,7 +29,6 @@ export function jobOf(...runs) {
     stalls: 0,
     suspects: [],
     notes: {},
-    isOrphan: false,
     isReplay: false,
     isBacklog: false,
     level: LEVEL,

@@ -128,7 +128,9 @@ for (const mode of ["memory", "hsha"]) {
       const routes = Object.keys(paths).map((path) => servers[0].url + path);
       assert.deepEqual(
         routes,
-        "connections send ask close post deliver cancel erase actors actor".split(" ").map((name) => `/v1/${name}`),
+        "connections send ask close post deliver cancel give-up park erase actors actor"
+          .split(" ")
+          .map((name) => `/v1/${name}`),
       );
       assert.deepEqual(Object.keys(paths["/v1/ask"].post.responses), [
         "200",

@@ -14,19 +14,12 @@ const LOSSES = {
 const CLOCK_STEPS = { faults: ["clock-ahead", "clock-back"], suits: /^(?!actors|streams)/ };
 const NEITHER = { faults: [], suits: /./ };
 
-/** What halfsync does not always get past yet. A seed has these only with `all`. */
-const UNMENDED = {
-  /** The loads that fill a share with actors' posts, mailboxes or state. */
-  loads: [1.5, 3],
-};
-
 /**
  * All that a seed decides before it runs. It has a few of the workloads, since a run with all at once would take each
  * only a little way. Consecutive seeds take them in turn.
  */
-export function planOf(seed, { all = false, mode, workload, only = "" }) {
+export function planOf(seed, { mode, workload, only = "" }) {
   const random = new Random(seed, "plan");
-  const mended = (items, unmended) => items.filter((item) => all || !unmended.includes(item));
   const names = Object.keys(WORKLOADS);
   const ownMode = random.pick(["hsha", "lf"]);
 
@@ -56,7 +49,7 @@ export function planOf(seed, { all = false, mode, workload, only = "" }) {
     pauseFactor: random.between(3, 12),
     maxmemory: random.pick([3, 4, 6]) * MiB,
     /** The part of a share, or of an actor's limit, that workloads ask for. */
-    load: random.pick([0.2, 0.4, ...UNMENDED.loads]),
+    load: random.pick([0.2, 0.4, 1.5, 3]),
     env: {
       // The windows of tasks follow from this.
       HALFSYNC_MAX_BUFFERED_BYTES: `${random.pick([1, 2, 128]) * MiB}`,

@@ -119,7 +119,7 @@ export class RedisBroker implements Broker {
   }
 
   giveUp(connection: string): Promise<GivenUp> {
-    return this.retryUntilDeadline(() => giveUp(this.#data, connection));
+    return this.retryUntilDeadline(() => this.#data.gate.hold(() => giveUp(this.#data, connection)));
   }
 
   poller(): Poller {

@@ -4,7 +4,7 @@ import type { Share, Usage } from "./shares.ts";
 /** A connection's number, and bytes that belong to it. */
 export type ConnectionBlob = [connection: number, blob: Uint8Array];
 
-/** What a gateway knows of a connection whose run has been in flight for long. */
+/** What is known of a connection whose run has been in flight for long. Its gateway says so, unless that has itself ended. */
 export interface RunNote {
   /** Nothing more is read, so its close follows the events that wait. */
   hasEnded: boolean;
@@ -28,10 +28,6 @@ export interface JobData {
   suspects: string[];
   /** By connection. */
   notes: Record<number, RunNote>;
-  /** Its gateway has ended, and with it all its connections. */
-  isOrphan: boolean;
-  /** That gateway left no events behind, so each run is followed by nothing but its close. */
-  hasNoLeftovers?: boolean;
   isReplay: boolean;
   isBacklog: boolean;
   /** The `LEVEL` of the gateway that queued it. */

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { addUsage, canPass, emptyUsage, heldBy, largestItem, roomIn, SHARES } from "./shares.ts";
+import { addHops, addUsage, canPass, emptyUsage, heldBy, largestItem, roomIn, SHARES } from "./shares.ts";
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 300 });
 const capacities = fc.integer({ min: 2 ** 24, max: 2 ** 31 });
 const shares = fc.constantFrom(...Object.keys(emptyUsage().held));
 
 function takeAll(usage, share, protocol, size) {
-  addUsage(usage, share, protocol, Math.max(0, Math.floor(roomIn(usage, share, protocol, size))));
+  const bytes = Math.max(0, Math.floor(roomIn(usage, share, protocol, size)));
+  addUsage(usage, share, protocol, bytes);
+  if (share === "posts") addHops(usage, protocol, 0, bytes);
 }
 
 test("however protocols take the room that they are given, no share overflows by much, and a reserve is left", async () => {

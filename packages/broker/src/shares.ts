@@ -29,8 +29,8 @@ export interface Usage {
   /** All that counts toward the capacity, whoever put it there. */
   used: number;
   gateways: number;
-  /** The gateways that have ended, and whose connections are still owed their closes. */
-  endedGateways: string[];
+  /** The gateways that have ended and whose connections are still owed their closes, and whether each has left events behind. */
+  endedGateways: Map<string, { hasLeftovers: boolean }>;
   /** The bytes in each share, by protocol. Completions are under the empty name. */
   held: Record<Share, Record<string, number>>;
   /** The posts by how far they are from their origin, as `PROTOCOL:HOPS`. Tasks count as posts of no hops. */
@@ -77,7 +77,7 @@ export function emptyUsage(capacity = DEFAULT_CAPACITY): Usage {
     capacity,
     used: 0,
     gateways: 1,
-    endedGateways: [],
+    endedGateways: new Map(),
     held: { state: {}, queued: {}, posts: {}, parked: {}, completions: {} },
     postsByHops: {},
     fullActors: [],

@@ -21,8 +21,6 @@ function assertCrosses(arbitrary, pack, unpack) {
 
 test("a job crosses to the callback thread unchanged", () => {
   const flags = {
-    isOrphan: fc.boolean(),
-    hasNoLeftovers: fc.boolean(),
     isReplay: fc.boolean(),
     isBacklog: fc.boolean(),
   };

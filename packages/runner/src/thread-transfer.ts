@@ -18,8 +18,6 @@ const USUAL_JOB = {
   stalls: 0,
   suspects: [],
   notes: NO_NOTES,
-  isOrphan: false,
-  hasNoLeftovers: false,
   isReplay: false,
   isBacklog: false,
   level: LEVEL,

@@ -30,6 +30,8 @@ export const SWEEP_MS = 2000;
 export const RECOVERY_IDLE_MS = 500;
 /** A poll first reads the usage itself if that is this old, as it is when a follower's turn comes. */
 export const STALE_USAGE_MS = 1000;
+/** The same while posts wait for room, so that they go on as soon as there is some. */
+export const STALLED_USAGE_MS = 5;
 /** A worker leaves the retry of a job that it failed to others for this long, so that a good release can take over. */
 export const AVOID_MS = 250;
 

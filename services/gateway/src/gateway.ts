@@ -12,7 +12,6 @@ import { IdleTimeout } from "./connection/idle-timeout.ts";
 import type { Link } from "./connection/link.ts";
 import { ProtocolState } from "./connection/protocol-state.ts";
 import { EffectApplier } from "./delivery/effects.ts";
-import { EndNotices } from "./delivery/end-notices.ts";
 import { Logins } from "./delivery/logins.ts";
 import { Membership } from "./delivery/membership.ts";
 import { Receipts } from "./delivery/receipts.ts";
@@ -24,6 +23,7 @@ import { Resumes } from "./history/resumes.ts";
 import { Reconciler } from "./recovery/reconciler.ts";
 import { Batcher } from "./scheduling/batcher.ts";
 import { FanOut } from "./scheduling/fan-out.ts";
+import { RunNotes } from "./scheduling/run-notes.ts";
 import type { GatewayStats } from "./stats.ts";
 
 const SWEEP_MS = 50;
@@ -64,12 +64,12 @@ export class Gateway implements ConnectionOwner, GatewayListener {
   readonly batcher: Batcher;
   readonly resumes: Resumes;
   readonly tasks: Tasks;
-  readonly endNotices: EndNotices;
   /** Set only while an operator traces. */
   tap: Tap | undefined;
   readonly #options: GatewayOptions;
   readonly #effects: EffectApplier;
   readonly #idleTimeout: IdleTimeout;
+  readonly #notes: RunNotes;
   readonly #reconciler: Reconciler | undefined;
   /** Set when its shutdown begins. */
   isStopping = false;
@@ -100,7 +100,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.resumes = new Resumes(this.port.history, this.outputLimit, options.maxBufferedBytes, () => this.endTurnSoon());
     this.tasks = new Tasks(this.port, this.connections, options.maxBufferedBytes / 4);
     const client = new BrokerClient(options.broker);
-    this.endNotices = new EndNotices(client, clock);
+    this.#notes = new RunNotes(this.port, client);
     const logins = new Logins(this.membership, client, this.log);
     this.#effects = new EffectApplier(this, logins, (inquiry) =>
       answerInquiry(this, inquiry, options.onDrainRequested),
@@ -161,7 +161,6 @@ export class Gateway implements ConnectionOwner, GatewayListener {
 
   onStopped(connection: Connection): void {
     this.tasks.stopAll(connection);
-    this.endNotices.watch(connection);
   }
 
   onOffline(connection: Connection): void {
@@ -208,7 +207,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
   }
 
   awaited() {
-    return { hasBatches: this.batcher.hasInFlight, tasks: this.tasks.running };
+    return { hasBatches: this.batcher.inFlight.size > 0, tasks: this.tasks.running };
   }
 
   onAudit({ last, batches, lostTasks, receipts, inventory }: Audit): void {
@@ -217,6 +216,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.#options.stats.batchesRequeued += requeued;
     for (const id of lostTasks) this.tasks.fail(id);
     this.receipts.settleForgotten(receipts);
+    if (inventory?.isAfterLoss) this.#notes.sayAgain();
     if (inventory) this.#reconciler?.onInventory(inventory);
   }
 
@@ -252,7 +252,7 @@ export class Gateway implements ConnectionOwner, GatewayListener {
     this.#cancelSweep = this.clock.after(SWEEP_MS, () => this.#sweep());
     this.inputLimit.sweep();
     this.outputLimit.sweep();
-    this.batcher.sweep();
+    this.#notes.sweep(this.batcher.inFlight, this.clock.monotonic());
     this.resumes.sweep();
     this.#idleTimeout.sweep(this.connections, this.clock.monotonic());
     this.port.setCongested(this.outputLimit.isFull);

@@ -37,7 +37,6 @@ export const spreading = defineProtocol({
 export class FanOut extends Workload {
   /** For each burst, the last posts that have arrived. */
   #bursts = [];
-  #broker = this.openBroker();
 
   constructor(...args) {
     super("spreading", ...args);
@@ -78,7 +77,7 @@ export class FanOut extends Workload {
 
   /** As an operator does, who is told that a deadlock was ended. */
   async #dropParked(parked, isOver) {
-    const store = this.#broker.parked;
+    const store = this.broker.parked;
     const drop = async () => {
       const summaries = (await store.list()).filter(({ protocol }) => protocol === "spreading");
       for await (const events of store.records.events(summaries)) {
@@ -91,7 +90,7 @@ export class FanOut extends Workload {
     };
     while (!isOver()) {
       await sleep(2000);
-      await this.call("a drop of parked posts", () => this.#broker.retryUntilDeadline(drop));
+      await this.withParked(drop);
     }
   }
 }

@@ -8,6 +8,7 @@ import { Hoarders, hoarding } from "./hoarders.ts";
 import { Mailboxes, mailboxes } from "./mailboxes.ts";
 import { Operations, operated } from "./operations.ts";
 import { downloads, SlowReaders } from "./slow-readers.ts";
+import { hopeless, Unblocking } from "./unblocking.ts";
 
 /** Each kind of traffic, with the protocols that it needs. */
 export const WORKLOADS = {
@@ -20,5 +21,6 @@ export const WORKLOADS = {
   "fan-out": { Traffic: FanOut, protocols: { spreading } },
   mailboxes: { Traffic: Mailboxes, protocols: { mailboxes } },
   diallers: { Traffic: Diallers, protocols: {} },
+  unblocking: { Traffic: Unblocking, protocols: { hopeless } },
   hoarders: { Traffic: Hoarders, protocols: { hoarding } },
 };

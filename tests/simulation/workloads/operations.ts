@@ -50,7 +50,6 @@ export const operated = defineProtocol({
 });
 
 export class Operations extends Workload {
-  #broker = this.openBroker();
   #recorded = new Set();
   #made = 0;
 
@@ -67,7 +66,7 @@ export class Operations extends Workload {
 
   /** A client that was not read to its end may have left frames parked. */
   async cleanUp() {
-    await this.#withParked(async (parked) => parked.drop(await this.#parkedEvents()));
+    await this.dropParked();
     await super.cleanUp();
   }
 
@@ -142,29 +141,17 @@ export class Operations extends Workload {
     );
     if (!isCertain || client.isExcused) return client.leave();
 
-    const own = () => this.#parkedEvents(client.id);
-    const parked = await this.#withParked(own);
+    const parked = await this.listParked({ connection: client.id });
     if (parked.length !== 3)
       return this.checker.breach("kept", `${parked.length} of 3 frames of ${client.id} are parked`);
-    await this.#withParked((store) => store.drop([parked[1]]));
-    await this.#withParked(async (store) => store.replay(await own(), true));
+    await this.withParked((store) => store.drop([parked[1]]));
+    await this.withParked((store) => store.replay([parked[0], parked[2]], true));
     await this.expect(
       "kept",
       () => `the frames of ${client.id} were replayed, and have not been handled`,
       () => this.#recorded.has(names[1]) && this.#recorded.has(names[3]),
     );
     if (this.#recorded.has(names[2])) this.checker.breach("once", `a frame of ${client.id} was dropped, and handled`);
-  }
-
-  async #parkedEvents(connection?) {
-    const events = await this.#broker.parked.list();
-    return events.filter((each) => each.protocol === "operated" && each.connection === (connection ?? each.connection));
-  }
-
-  #withParked(action) {
-    return this.call("a command on parked frames", () =>
-      this.#broker.retryUntilDeadline(() => action(this.#broker.parked)),
-    );
   }
 }
 

@@ -19,6 +19,7 @@ export class Workload {
   outside;
   #cluster;
   #protocol;
+  #broker;
   #isBusy = true;
   #rounds = 0;
   #waits = new Set();
@@ -123,6 +124,29 @@ export class Workload {
   openBroker() {
     const { outsideSlot, deployment } = this.#cluster;
     return new RedisBroker(outsideSlot.proxy.url, deployment.env.HALFSYNC_PREFIX, SILENT_LOG);
+  }
+
+  get broker() {
+    this.#broker ??= this.openBroker();
+    return this.#broker;
+  }
+
+  /** Runs a command on the store of parked events. */
+  withParked(action) {
+    const { broker } = this;
+    return this.call("a command on parked events", () => broker.retryUntilDeadline(() => action(broker.parked)));
+  }
+
+  /** The protocol's parked events that have these fields. */
+  async listParked(fields = {}) {
+    const wanted = Object.entries({ protocol: this.#protocol, ...fields });
+    const all = await this.withParked((parked) => parked.list());
+    return all.filter((each) => wanted.every(([name, value]) => each[name] === value));
+  }
+
+  async dropParked() {
+    const events = await this.listParked();
+    await this.withParked((parked) => parked.drop(events));
   }
 
   /** Connects to a gateway that no fault has disrupted. */

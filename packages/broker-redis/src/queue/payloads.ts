@@ -44,7 +44,7 @@ export function sendBatches(
 }
 
 /** A job's hash. It has no payload if that is in a key of its own. */
-export interface JobFields extends Omit<JobData, "queue" | "payload" | "delayedMs" | "isOrphan" | "clockOffsetMs"> {
+export interface JobFields extends Omit<JobData, "queue" | "payload" | "delayedMs" | "clockOffsetMs"> {
   payload: Buffer | undefined;
   /** For a job of actors that has just been taken: the time in Redis. Its payload is then what was loaded for their turns. */
   now: number;

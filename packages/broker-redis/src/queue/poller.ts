@@ -98,7 +98,7 @@ export class RedisPoller implements Poller {
 
   /** Gives the job, unless it has ended before its payload could be read. */
   async #open(token: string, askedAt: number, [header, ...fields]: Exclude<Taken, number>): Promise<Job[]> {
-    const [queue = "", id = "", takes = "", hasMore, delayed, ending] = header.toString().split(" ");
+    const [queue = "", id = "", takes = "", hasMore, delayed] = header.toString().split(" ");
     const { payload: inline, now, ...rest } = parseJobFields(fields);
     const lease = { queue, id, token, takes, commits: 0 };
     const payload = inline ?? (await this.#download(lease, readPayload(this.#connection, queue, id)));
@@ -110,8 +110,6 @@ export class RedisPoller implements Poller {
       payload,
       bases,
       delayedMs: Number(delayed),
-      isOrphan: ending !== "0",
-      hasNoLeftovers: ending === "2",
       worker: now ? this.#name : undefined,
       clockOffsetMs: now ? this.#clock.offsetAfter(now, askedAt) : 0,
     });

@@ -1,6 +1,7 @@
 import { decodeBatch, readProgress } from "@halfsync/wire";
 import type { RedisConnection } from "../connection/connection.ts";
-import { batchId, parseJobFields, readPayload } from "../queue/payloads.ts";
+import { batchId } from "../queue/payloads.ts";
+import { readJob } from "../queue/read-job.ts";
 
 const READS_AT_ONCE = 8;
 
@@ -70,12 +71,9 @@ export class BusyConnections {
   }
 
   async #readBatch(queue: string, id: string): Promise<Contents> {
-    const job = parseJobFields(
-      Object.entries(await this.#redis.client.hgetallBuffer(this.#redis.key(queue, id))).flat(),
-    );
-    const payload = job.payload ?? (await readPayload(this.#redis, queue, id));
-    if (!payload) return { connections: [], isClosing: false };
-    const { runs } = decodeBatch(payload);
+    const job = await readJob(this.#redis, queue, id);
+    if (!job) return { connections: [], isClosing: false };
+    const { runs } = decodeBatch(job.payload);
     // If the job was deferred between the two reads, the progress is that of a payload with more runs.
     const progress = job.progress.filter(([name, value]) => name === "finished" && value.length === runs.length);
     const { finished } = readProgress(runs.length, progress);

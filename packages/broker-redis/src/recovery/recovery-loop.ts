@@ -6,6 +6,7 @@ import {
   RECOVERY_PASS_MS,
   REVIVAL_MS,
   STALE_USAGE_MS,
+  STALLED_USAGE_MS,
   SWEEP_MS,
 } from "@halfsync/wire/limits";
 import type { RedisConnection } from "../connection/connection.ts";
@@ -48,7 +49,7 @@ export class RecoveryLoop {
   }
 
   get isUsageStale(): boolean {
-    return performance.now() - this.#usageReadAt > (this.usage.stalled.bytes > 0 ? 5 : STALE_USAGE_MS);
+    return performance.now() - this.#usageReadAt > (this.usage.stalled.bytes > 0 ? STALLED_USAGE_MS : STALE_USAGE_MS);
   }
 
   /** The process polls these queues, and so looks after them from now on. */

@@ -7,12 +7,13 @@ export type UsageReply = [
   gateways: number,
   held: (Buffer | number)[],
   heaviest: Buffer[],
-  ended: Buffer[],
+  ended: [gateway: Buffer, hasLeftovers: number][],
   stalled: (Buffer | null)[],
 ];
 
 export function parseUsage([gateways, held, heaviest, ended, stalled]: UsageReply, { used, limit }: Memory): Usage {
-  const usage = { ...emptyUsage(limit || undefined), gateways, endedGateways: ended.map(String) };
+  const usage = { ...emptyUsage(limit || undefined), gateways };
+  for (const [gateway, leftovers] of ended) usage.endedGateways.set(String(gateway), { hasLeftovers: leftovers === 1 });
   for (let at = 0; at < heaviest.length; at += 2) {
     usage.fullActors.push(...fullPartsOf(String(heaviest[at]), Number(String(heaviest[at + 1])), usage.capacity));
   }

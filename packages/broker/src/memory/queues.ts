@@ -38,7 +38,6 @@ export class Queues {
       stalls: 0,
       suspects: [],
       notes,
-      isOrphan: false,
       isReplay,
       isBacklog,
       level: LEVEL,

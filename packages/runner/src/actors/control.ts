@@ -4,7 +4,11 @@ import { type OpenActor, runSource } from "./open-actor.ts";
 
 /** What each control event does to its actor. `at` is the broker's time when it came. */
 export const CONTROLS: Record<ControlKind, (actor: OpenActor, event: ActorEvent, at: number) => void> = {
-  ended: (actor, event) => actor.onLeaving(bodyOf(event, "ended")),
+  ended(actor, event) {
+    const [connection = "", batch, closeReason] = bodyOf(event, "ended").split(" ");
+    actor.onLeaving(connection);
+    if (closeReason) actor.members.markLastRun(connection, { batch: Number(batch), closeReason });
+  },
   park: (actor, event) => beginClearing(actor, "park", "An operator parked the actor's posts.", event),
   mark: onMark,
 

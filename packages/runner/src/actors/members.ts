@@ -1,4 +1,15 @@
-import { compareLogins, decodeMembers, encodeMembers, type Login, Member, parseConnectionId } from "@halfsync/wire";
+import { type JobData, NO_NOTES } from "@halfsync/broker";
+import {
+  type BatchHeader,
+  compareLogins,
+  connectionId,
+  decodeMembers,
+  encodeMembers,
+  type Login,
+  Member,
+  parseConnectionId,
+  type Run,
+} from "@halfsync/wire";
 import type { Listing } from "../events/held-actor.ts";
 
 /** The connections of an actor, oldest login first, and the rules of the exclusive hand-over. Most turns never read them. */
@@ -80,6 +91,20 @@ export class Members {
     const member = this.#find(connection);
     if (!member || member.isLeaving) return;
     member.isLeaving = this.hasChanged = true;
+  }
+
+  markLastRun(connection: string, lastRun: Member["lastRun"]): void {
+    const member = this.#find(connection);
+    if (!member) return;
+    member.lastRun = lastRun;
+    this.hasChanged = true;
+  }
+
+  /** What a job would say of this run. */
+  notesOn({ gateway, number: batch }: BatchHeader, { connection }: Run): JobData["notes"] {
+    const { lastRun } = this.#find(connectionId(gateway, connection)) ?? {};
+    if (lastRun?.batch !== batch) return NO_NOTES;
+    return { [connection]: { hasEnded: true, bytesBehind: 0, closeReason: lastRun.closeReason } };
   }
 
   /** Returns the connection that has waited for this, if any. */

@@ -191,6 +191,14 @@ export class OpenActor implements HeldActor, ViewedActor {
     held.isResumed = true;
   }
 
+  /** When the broker's clock has been set back, a wait seems not to have begun. It begins again now. */
+  restartFutureWaits(): void {
+    const { held, timers } = this.record;
+    const now = this.tools.now();
+    for (const retry of held.values()) retry.at = Math.min(retry.at, now);
+    for (const { retry } of timers.values()) if (retry) retry.at = Math.min(retry.at, now);
+  }
+
   /** Answers the caller outside that waits for an event, if one does. */
   reply(event: Pick<ActorEvent, "client" | "id">, outcome: Pick<Answer, "value" | "error">): void {
     const op = replyOp(event, outcome);

@@ -1,3 +1,4 @@
+import { NO_NOTES } from "@halfsync/broker";
 import type { Buckets } from "@halfsync/host/buckets";
 import {
   type ActorEvent,
@@ -34,7 +35,7 @@ import { lookForRoom } from "./room-wait.ts";
 const DEADLOCKED = "The actor's posts waited for room that only they could free. Have onMessage post less.";
 
 /** What the turns of one job have in common. */
-export interface TurnTools extends ActorTools, Omit<OpenBatch, "header" | "replay" | "actor"> {
+export interface TurnTools extends ActorTools, Omit<OpenBatch, "header" | "replay" | "actor" | "notes"> {
   readonly queueWait: Buckets;
   /** The name that the broker knows this worker by. */
   readonly worker: string;
@@ -132,7 +133,10 @@ export class ActorTurn {
 
   /** The runs of a replay belong to one connection, and wait together. Any others are independent. */
   *#runs({ runs, ...header }: Batch, replay: Replay, firstRetry: Retry | undefined): Steps {
-    const batch: OpenBatch = { ...this.#tools, header, replay, actor: this.actor };
+    const { actor } = this;
+    // Only a run that was held up can have a note, and reading a large room's members is slow.
+    const notes = firstRetry && !replay && runs[0] ? actor.members.notesOn(header, runs[0]) : NO_NOTES;
+    const batch: OpenBatch = { ...this.#tools, header, replay, actor, notes };
     const takenAt = this.#tools.clock.now();
     const itemOf = (rest: Run[]) => runsItem({ ...header, runs: rest }, replay);
     for (const [index, run] of runs.entries()) {
@@ -151,7 +155,7 @@ export class ActorTurn {
       const rest = itemOf([events.rest, ...(replay ? runs.slice(index + 1) : [])]);
       const source = runSource(replay ? `${events.id}.${events.reached}` : events.id);
       this.#ops.push(retry ? ["hold", source, rest] : ["push", "", rest]);
-      if (retry) this.actor.record.held.set(source, retry);
+      if (retry) actor.record.held.set(source, retry);
       if (replay) return;
     }
   }
@@ -236,6 +240,7 @@ export class ActorTurn {
   *#wake(at: number): Steps {
     const { actor } = this;
     actor.record.wakeAt = Infinity;
+    actor.restartFutureWaits();
     for (const [source, held] of actor.record.held) {
       if (held.isResumed || held.at + held.waitMs > at || this.#waitsOn(held)) continue;
       this.#noteResumed(held);

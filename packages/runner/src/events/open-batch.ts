@@ -9,8 +9,6 @@ export interface OpenBatch extends ThreadTools {
   readonly header: BatchHeader;
   readonly protocol: Protocol;
   readonly isBacklog: boolean;
-  readonly isOrphan: boolean;
-  readonly hasNoLeftovers: boolean;
   readonly bases?: JobData["bases"];
   readonly notes: Record<number, RunNote>;
   /** The batch may have killed a worker, so no callback gets more than one frame. */

@@ -33,7 +33,7 @@ export class OpenConnection implements ConnSource, Poster {
   readonly effects: EffectBuffer;
   readonly position: Position;
   readonly tie: ActorTie | undefined;
-  readonly note: RunNote | undefined;
+  readonly note: Partial<RunNote> | undefined;
   readonly isReplay: boolean;
   readonly freedBytes = 0;
   /** Frames that were discarded since the last report. */
@@ -50,9 +50,11 @@ export class OpenConnection implements ConnSource, Poster {
     const { protocol } = batch;
     this.batch = batch;
     this.number = run.connection;
-    this.note = batch.notes[run.connection];
     this.protocol = protocol;
     this.isReplay = batch.replay !== undefined;
+    const note = batch.notes[run.connection];
+    const forAll = this.isReplay ? undefined : batch.ledger.noteForAll(batch.header.gateway);
+    this.note = forAll ? { ...forAll, ...note, hasEnded: true } : note;
     const isFinal = !this.isReplay && isFinalRun(run.segments);
     this.#isFinal = isFinal;
     const session = new OpenSession(this, batch, run.connection, checkpoint?.session ?? run.session);
@@ -69,9 +71,7 @@ export class OpenConnection implements ConnSource, Poster {
 
   /** Nothing more is read from the connection, so its close follows. */
   get hasEnded(): boolean {
-    const { isOrphan, ledger, header } = this.batch;
-    if (this.#isFinal || isOrphan || this.note?.hasEnded || ledger.hasEnded(header.gateway)) return true;
-    return this.tie?.actor.isLeaving(this.id) === true;
+    return this.#isFinal || this.note?.hasEnded === true || this.tie?.actor.isLeaving(this.id) === true;
   }
 
   /** While its actor has mail, the acks that would free room may be among its later frames. */
@@ -228,7 +228,7 @@ export class OpenConnection implements ConnSource, Poster {
 
   /** If the close is known to be next, it joins the run. State that grew then need not go to the gateway and back. */
   #goOnToClose(): void {
-    const reason = this.note?.closeReason ?? (this.batch.hasNoLeftovers ? "gateway-lost" : undefined);
+    const reason = this.note?.closeReason;
     if (reason === undefined || !isOwedClose(this.session.fields)) return;
     this.position.append(eventSegment("close", this.batch.clock.now(), reason));
   }

@@ -60,17 +60,7 @@ export class JobUnpacker {
     const { shape, isolatesCrashes, blameFor } = progressOf(data, inputs.length);
     const tools: TurnTools = {
       ...this.#tools,
-      ...{
-        app,
-        worker,
-        protocolName,
-        isolatesCrashes,
-        isBacklog,
-        level,
-        isOrphan: false,
-        hasNoLeftovers: false,
-        notes: {},
-      },
+      ...{ app, worker, protocolName, isolatesCrashes, isBacklog, level },
       protocol: protocolOf(app, protocolName),
       definition: actorOf(app, protocolName),
       queueWait: this.#queueWait,
@@ -117,7 +107,7 @@ export class JobUnpacker {
     const { shape, optionsOf, isolatesCrashes } = progressOf(data, stored.length);
     const protocol = protocolOf(app, header.protocol);
     const replay = data.isReplay ? { hasFailed: false } : undefined;
-    const { isBacklog, isOrphan, hasNoLeftovers = false, notes, level, bases } = data;
+    const { isBacklog, notes, level, bases } = data;
     const batch = {
       app,
       clock,
@@ -128,8 +118,6 @@ export class JobUnpacker {
       protocol,
       isolatesCrashes,
       isBacklog,
-      isOrphan,
-      hasNoLeftovers,
       notes,
       bases,
       level,

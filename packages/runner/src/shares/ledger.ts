@@ -13,6 +13,7 @@ import {
   heldBy,
   isAllStalled,
   largestItem,
+  type RunNote,
   roomIn,
   SHARES,
   type Share,
@@ -103,8 +104,10 @@ export class Ledger {
     if (headroom(usage, "large") > 0) this.#lastResort = new LastResort();
   }
 
-  hasEnded(gateway: string): boolean {
-    return this.#usage.endedGateways.includes(gateway);
+  /** The note that holds for every run of a gateway that has ended. */
+  noteForAll(gateway: string): Omit<RunNote, "bytesBehind"> | undefined {
+    const ended = this.#usage.endedGateways.get(gateway);
+    return ended && { hasEnded: true, ...(!ended.hasLeftovers && { closeReason: "gateway-lost" }) };
   }
 
   /** About how much one commit should hold. */

@@ -53,8 +53,9 @@ test("members come back as they were, whatever their times", async () => {
       fc.constantFrom("a", "b", "0123456789abc"),
       fc.maxSafeNat(),
       record(Object.fromEntries(flags.map((flag) => [flag, fc.boolean()]))),
+      optional(record({ batch: fc.maxSafeNat(), closeReason: text })),
     )
-    .map(([at, gateway, number, set]) => Object.assign(new Member(at, gateway, number), set));
+    .map(([at, gateway, number, set, lastRun]) => Object.assign(new Member(at, gateway, number), set, { lastRun }));
   await fc.assert(
     fc.property(fc.array(member), (each) => assert.deepEqual(decodeMembers(encodeMembers(each)), each)),
     SEEDED,

@@ -20,7 +20,10 @@ export interface ActorEventBodies {
   settled: Settlement;
   /** The timer's name. */
   timer: string;
-  /** From a gateway: the id of an attached connection from which nothing more is read. */
+  /**
+   * A gateway's note on an attached connection from which nothing more is read. It is the connection's id; and if only the
+   * close is left behind its run, that run's batch and the close's reason, with spaces between them.
+   */
   ended: string;
   /** From an operator: ends the retries of the actor's events, or only of those of the connection with this id. */
   giveUp: string | undefined;

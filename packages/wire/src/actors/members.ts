@@ -15,6 +15,8 @@ export class Member implements Login {
   isLeaving = false;
   /** Its transport sends nothing but responses, so it gets no deliveries. */
   answersOnly = false;
+  /** Its gateway has noted that only the close is left behind its run of this batch. */
+  lastRun: { batch: number; closeReason: string } | undefined;
 
   constructor(at: number, gateway: string, number: number) {
     this.at = at;
@@ -30,6 +32,7 @@ export class Member implements Login {
 const [EXCLUSIVE, JOINING, HELD, LEAVING, ANSWERS_ONLY] = [1, 2, 4, 8, 16];
 /** Its time is written whole, since it is no count of milliseconds after that of the member before. */
 const WHOLE_TIME = 32;
+const LAST_RUN = 64;
 
 /**
  * Members are kept apart from the record, so that a frame in a large room does not rewrite them. Every turn loads them,
@@ -40,10 +43,11 @@ export function encodeMembers(members: readonly Member[]): Buffer {
   const writer = new Writer().uint(FORMAT);
   const gateways: string[] = [];
   let lastAt = 0;
-  for (const { at, gateway, number, isExclusive, isJoining, isHeld, isLeaving, answersOnly } of members) {
+  for (const { at, gateway, number, isExclusive, isJoining, isHeld, isLeaving, answersOnly, lastRun } of members) {
     const step = at - lastAt;
     const isStep = Number.isSafeInteger(step) && step >= 0 && lastAt + step === at;
-    const phase = (isJoining ? JOINING : 0) | (isHeld ? HELD : 0) | (isLeaving ? LEAVING : 0);
+    const phase =
+      (isJoining ? JOINING : 0) | (isHeld ? HELD : 0) | (isLeaving ? LEAVING : 0) | (lastRun ? LAST_RUN : 0);
     writer.uint(phase | (isExclusive ? EXCLUSIVE : 0) | (answersOnly ? ANSWERS_ONLY : 0) | (isStep ? 0 : WHOLE_TIME));
     if (isStep) writer.uint(step);
     else writer.float(at);
@@ -51,6 +55,7 @@ export function encodeMembers(members: readonly Member[]): Buffer {
     if (place < 0) writer.uint(gateways.push(gateway) - 1).string(gateway);
     else writer.uint(place);
     writer.uint(number);
+    if (lastRun) writer.uint(lastRun.batch).string(lastRun.closeReason);
     lastAt = at;
   }
   return writer.finish();
@@ -72,6 +77,7 @@ export function decodeMembers(blob: Buffer): Member[] {
     member.isHeld = (flags & HELD) > 0;
     member.isLeaving = (flags & LEAVING) > 0;
     member.answersOnly = (flags & ANSWERS_ONLY) > 0;
+    if (flags & LAST_RUN) member.lastRun = { batch: reader.uint(), closeReason: reader.string() };
     members.push(member);
   }
   return members;

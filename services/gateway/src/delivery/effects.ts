@@ -2,7 +2,6 @@ import type { AddressedEffect, Effect, Inquiry, OwnEffect } from "@halfsync/wire
 import type { Connection } from "../connection/connection.ts";
 import type { Resumes } from "../history/resumes.ts";
 import type { FanOut } from "../scheduling/fan-out.ts";
-import type { EndNotices } from "./end-notices.ts";
 import type { Logins } from "./logins.ts";
 import type { Membership } from "./membership.ts";
 import { PendingReport, type Receipts } from "./receipts.ts";
@@ -14,7 +13,6 @@ interface Parts {
   readonly receipts: Receipts;
   readonly resumes: Resumes;
   readonly tasks: Tasks;
-  readonly endNotices: EndNotices;
   readonly fanOut: FanOut;
 }
 
@@ -40,7 +38,7 @@ export class EffectApplier {
   }
 
   #applyOwn(effect: OwnEffect, connection: Connection): void {
-    const { membership, resumes, tasks, endNotices } = this.#parts;
+    const { membership, resumes, tasks } = this.#parts;
     switch (effect.op) {
       case "write":
         connection.run.countReply(effect.messages.bytes.length);
@@ -68,7 +66,7 @@ export class EffectApplier {
         return membership.bind(connection, effect.user, effect.at, effect.isExclusive);
       case "route":
         connection.actor = effect.actor;
-        return endNotices.watch(connection);
+        return;
       case "attach":
         return membership.attach(connection, effect.actor);
       case "setTimer":

@@ -9,7 +9,6 @@ import { BatchTiming } from "./batch-timing.ts";
 import type { FanOut } from "./fan-out.ts";
 import { Gathering } from "./gathering.ts";
 import { RecentService } from "./recent-service.ts";
-import { RunNotes } from "./run-notes.ts";
 
 const BATCH_BYTES = 2 ** 18;
 /** The sessions that a batch's patches stand for, which its worker must hold. */
@@ -61,7 +60,6 @@ export class Batcher {
   /** Every line, the quiet ones first. */
   readonly #order: Line[];
   readonly #service = new RecentService();
-  readonly #notes: RunNotes;
   readonly #clock: Clock;
   readonly #inFlight = new Map<number, SentBatch>();
   readonly #onCanSend: () => void;
@@ -100,7 +98,6 @@ export class Batcher {
     );
     const all = [...this.#lines.values()].flatMap(({ plain, attached }) => [plain, attached]);
     this.#order = [...all.map(({ small }) => small), ...all.flatMap(({ closing, large }) => [closing, large])];
-    this.#notes = new RunNotes(port);
     this.#clock = clock;
     this.#onCanSend = onCanSend;
   }
@@ -109,8 +106,9 @@ export class Batcher {
     return this.#waiting > 0;
   }
 
-  get hasInFlight(): boolean {
-    return this.#inFlight.size > 0;
+  /** By number. */
+  get inFlight(): ReadonlyMap<number, Readonly<Pick<SentBatch, "protocol" | "connections">>> {
+    return this.#inFlight;
   }
 
   get sendingFrames(): number {
@@ -150,11 +148,6 @@ export class Batcher {
       }
     }
     return lost.length;
-  }
-
-  /** Called many times a second. */
-  sweep(): void {
-    this.#notes.sweep(this.#inFlight, this.#clock.monotonic());
   }
 
   flush(): void {

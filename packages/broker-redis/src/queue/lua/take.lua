@@ -1,7 +1,6 @@
 -- Takes a job and leases it. A queue has three lines: quiet connections' jobs, backlogs, and retries that are due.
 -- Returns a header and the job's fields. The header has, between spaces: the queue; the job's id; how often it has been
--- taken; 1 if more jobs wait; how long it was delayed; and for a retry whose gateway has ended 1, or 2 if that left no
--- events behind. A job of actors gets the fields 'input' and 'now'.
+-- taken; 1 if more jobs wait; and how long it was delayed. A job of actors gets the fields 'input' and 'now'.
 -- With no job it returns 1 if it left work to other workers, else 0.
 local jobs = require 'queue/jobs'
 
@@ -46,7 +45,7 @@ local function find()
     local line = string.sub(lines, at, at)
     for _, queue in ipairs(queues) do
       local id, delayedMs = activate(line, queueKey(queue))
-      if id then return queue, id, delayedMs, line == 'r' end
+      if id then return queue, id, delayedMs end
     end
   end
 end
@@ -60,8 +59,8 @@ local function resetMarker(q)
   return hasWork
 end
 
-local queue, id, delayedMs, isRetry
-if not lock or require('lock/locks').isHeld(lock.name, lock.token) then queue, id, delayedMs, isRetry = find() end
+local queue, id, delayedMs
+if not lock or require('lock/locks').isHeld(lock.name, lock.token) then queue, id, delayedMs = find() end
 local hasMore = false
 for _, each in ipairs(queues) do hasMore = resetMarker(queueKey(each)) or hasMore end
 for at = 1, #args.watched do
@@ -70,7 +69,7 @@ for at = 1, #args.watched do
 end
 if not id then return hasLeftWork and 1 or 0 end
 
-local q, ending = queueKey(queue), 0
+local q = queueKey(queue)
 local job, fields, hasPayload = { '' }, call('HGETALL', q .. id), false
 for at = 1, #fields, 2 do
   local name, value = fields[at], fields[at + 1]
@@ -85,9 +84,7 @@ end
 
 if lock and lock.isReleased then require('lock/locks').release(lock.name) end
 
-local gateway = isRetry and string.match(id, '^(.+)%-')
-if gateway and not call('ZSCORE', liveGateways, gateway) then ending = 2 - call('EXISTS', gatewayKey(gateway, 'leftovers')) end
-job[1] = string.format('%s %s %d %d %d %d', queue, id, jobs.lease(q, id, token), hasMore and 1 or 0, delayedMs, ending)
+job[1] = string.format('%s %s %d %d %d', queue, id, jobs.lease(q, id, token), hasMore and 1 or 0, delayedMs)
 
 if string.sub(queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE then
   local load = require 'actors/load'

@@ -81,4 +81,11 @@ local function members(protocol, place, found)
   for at = 1, #page[2], 2 do found[#found + 1] = { protocol, page[2][at], page[2][at + 1] } end
 end
 
-return { inboxes = inboxes, members = members }
+-- Wakes a page of the actors that wait for a retry, in a lap that begins when Redis's clock has been set back.
+local function retries(protocol, place, time)
+  local page = call('ZSCAN', actorsKey(protocol, 'retrying'), place.retries, 'COUNT', KEYS_PER_STEP)
+  for at = 1, #page[2], 2 do call('ZADD', actorsKey(protocol, 'wakes'), 'XX', 'LT', digits(time), page[2][at]) end
+  place.retries = page[1] ~= '0' and page[1] or nil
+end
+
+return { inboxes = inboxes, members = members, retries = retries }

@@ -46,6 +46,8 @@ return function(queue, time, members)
 
   local protocol = string.sub(queue, 1, #ACTOR_QUEUE) == ACTOR_QUEUE and string.sub(queue, #ACTOR_QUEUE + 1)
   if isDue then
+    if protocol and time < place.at then place.retries = '0' end
+    if place.retries then require('recovery/sweep-actors').retries(protocol, place, time) end
     place.at, place.active = time, checkActive(queue, place.active)
     -- The lap that is under way may have passed the actors that those jobs named.
     if recount(queue) and protocol then place.hurriedLaps = place.keys == '0' and 1 or 2 end

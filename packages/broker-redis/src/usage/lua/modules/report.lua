@@ -14,5 +14,7 @@ return function()
   local heaviest = call('ZRANGE', keys.weights, -MOST_FULL_ACTORS, -1, 'WITHSCORES')
   local stalled = call('HMGET', keys.stalledTotals, 'bytes', 'moves')
   stalled[3] = stalled[1] and call('ZRANGE', keys.stalled, -1, -1)[1]
-  return { call('ZCARD', liveGateways), held, heaviest, call('SMEMBERS', lostGateways), stalled }
+  local ended = call('SMEMBERS', lostGateways)
+  for at, gateway in ipairs(ended) do ended[at] = { gateway, call('EXISTS', gatewayKey(gateway, 'leftovers')) } end
+  return { call('ZCARD', liveGateways), held, heaviest, ended, stalled }
 end
