@@ -9,7 +9,7 @@ type Stored = { redis?: { url: string }; env: Record<string, string | undefined>
  * processes, its locks, and each queue's bookkeeping. A gateway of the previous release leaves an epoch and a watch.
  */
 const IDLE =
-  /^(epoch|replicas|gateways:(watch|served|ended)|sweep:.*|usage|admitted|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
+  /^(epoch|replicas|gateways:(watch|served|ended)|sweep:.*|usage|admitted|last-resort|members|member:.*|lock:.*|[^:]+:(meta|id|pc|marker|stalled-check))$/;
 
 /** The full name of one of the deployment's keys. */
 export const keyOf = ({ env }: Stored, name: string): string => `{${env.HALFSYNC_PREFIX}}:${name}`;

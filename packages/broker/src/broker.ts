@@ -59,6 +59,8 @@ export interface GatewayPort {
   readonly callBytes: number;
   /** The most that one run may ever take. */
   readonly largestRun: number;
+  /** That of the usage. Its runs have the room that closes have. */
+  readonly lastResort?: string | undefined;
   /** Whether a protocol may queue a batch that begins with a run of this size. After a no, `onRoom` says when to ask again. */
   hasRoom(protocol: string, size: Size, runBytes: number): boolean;
   /**

@@ -89,8 +89,11 @@ export interface Deferral {
 export interface Growth {
   share: Share;
   bytes: number;
-  /** The commit is refused if the protocol already holds this many bytes, or the broker this part of its capacity. */
-  limit: { held: number; ceiling: number } | undefined;
+  /**
+   * The commit is refused if the protocol already holds this many bytes, or the broker this part of its capacity. Any
+   * `lastResort` becomes that of the usage, and the commit is refused if that has another.
+   */
+  limit: { held: number; ceiling: number; lastResort: string } | undefined;
 }
 
 /** What finished callbacks did. All of it takes place, or none. */

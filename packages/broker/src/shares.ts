@@ -40,6 +40,8 @@ export interface Usage {
   /** The protocols whose actors hold anything. */
   actorProtocols: string[];
   stalled: Stalled;
+  /** When ended connections have filled the broker and each waits for another's close, the id of the one that may go on. */
+  lastResort: string;
 }
 
 /** The actors whose posts wait for room. */
@@ -83,6 +85,7 @@ export function emptyUsage(capacity = DEFAULT_CAPACITY): Usage {
     fullActors: [],
     actorProtocols: [],
     stalled: { bytes: 0, heaviest: "", moves: 0 },
+    lastResort: "",
   };
 }
 
@@ -100,10 +103,13 @@ export function roomIn(usage: Usage, share: Share, protocol: string, size: Size,
   const fair = (TIMES_FREE[size] * free - own) / (TIMES_FREE[size] + 1);
   const reserved = share === "posts" ? Math.min(own, usage.postsByHops[`${protocol}:${hops}`] ?? 0) : own;
   const least = hops > MOST_HOPS ? -Infinity : capacity * SHARES[share] * LEAST_PART - reserved;
-  const overdraft = size === "closing" ? capacity * SHARES[share] * CLOSING_PART : 0;
+  const inShare = Math.max(fair, least);
+  // Few closes are on their way at once, and each frees twice what it adds.
+  if (size === "closing")
+    return Math.min(inShare + capacity * SHARES[share] * CLOSING_PART, capacity * PASSING_PART - usage.used);
   // Working off a queue is what frees memory, so an empty queue takes a batch of any kind. The same goes for posts.
   const leadsToRoom = hops > 0 || (share === "queued" && own === 0);
-  return Math.min(Math.max(fair, least) + overdraft, headroom(usage, leadsToRoom ? "small" : size));
+  return Math.min(inShare, headroom(usage, leadsToRoom ? "small" : size));
 }
 
 /** How many more bytes the broker takes, whatever their share. */

@@ -95,9 +95,9 @@ rising("a worker that is stuck is called blocked, and not missing", BLOCKED_MS, 
 
 const { NEARLY_FULL_PART, CEILINGS, LEFTOVERS_PART, PASSING_PART } = limits;
 rising("the status warns before anything stops", NEARLY_FULL_PART, CEILINGS.large);
-rising("what frees memory stops later than what fills it", CEILINGS.large, CEILINGS.ending, CEILINGS.closing);
-rising("leftovers have room when closes have none, and leave some", CEILINGS.closing, LEFTOVERS_PART, PASSING_PART);
-rising("quiet connections stop last, and their replies still pass", CEILINGS.closing, CEILINGS.small, PASSING_PART, 1);
+rising("what frees memory stops later than what fills it", CEILINGS.large, CEILINGS.ending, CEILINGS.small);
+rising("leftovers have room when state has none, and leave some", CEILINGS.ending, LEFTOVERS_PART, PASSING_PART);
+rising("quiet connections stop last, and their replies still pass", CEILINGS.small, PASSING_PART, 1);
 
 const { SMALL_OUTPUT_BYTES, QUIET_REPLY_BYTES, LARGE_ENTRY_BYTES, ENTRY_BYTES } = limits;
 const { LEAST_WINDOW_BYTES, LARGE_WINDOW_PART, MOST_LARGE_WINDOW_BYTES, TRIM_PART, LEAST_TRIM_BYTES } = limits;

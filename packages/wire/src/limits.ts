@@ -118,7 +118,7 @@ export const PARKED_RECORD_BYTES = 256;
 /** The status says that Redis is nearly full from here on. */
 export const NEARLY_FULL_PART = 0.5;
 /** Whatever the shares say, additions stop when this much is used. What leads to a close stops later. */
-export const CEILINGS = { large: 0.6, ending: 0.72, closing: 0.86, small: 0.9 };
+export const CEILINGS = { large: 0.6, ending: 0.72, small: 0.9 };
 /** A stopping gateway's leftovers may fill it this far. The rest is for the work that will remove them. */
 export const LEFTOVERS_PART = 0.9;
 /** What only passes through Redis, with all its copies, may fill it this far. */

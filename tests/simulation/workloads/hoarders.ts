@@ -5,7 +5,8 @@ import { SHARES } from "@halfsync/broker";
 import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
 
-const HOARDERS = 20;
+/** So many that each state stays within 1/32 of `maxmemory`, as far as the promise goes. */
+const HOARDERS = 40;
 const STEPS = 3;
 
 export const hoarding = defineProtocol({
@@ -13,7 +14,7 @@ export const hoarding = defineProtocol({
   codec: jsonLines(),
   state: () => ({ kept: [] }),
   actor: {},
-  retry: () => 400,
+  retry: () => 1000,
   onOpen: greet,
   onFrame: (conn, [verb, value]) =>
     verb === "attach" ? conn.attach(value) : conn.state.kept.push(Buffer.alloc(value)),

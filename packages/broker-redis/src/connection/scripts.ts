@@ -121,7 +121,7 @@ const commit = takes(
     isLarge: flag,
   },
   {
-    limits: list(record({ share: text, held: number, ceiling: number })),
+    limits: list(record({ share: text, held: number, ceiling: number, lastResort: text })),
     memory,
     /** What the job holds from now on, if that changes. */
     jobBytes: integer,

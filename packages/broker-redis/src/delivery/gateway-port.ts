@@ -75,6 +75,10 @@ export class RedisGatewayPort implements GatewayPort {
     return this.#room.usage ? largestItem(this.#room.usage) : Infinity;
   }
 
+  get lastResort(): string | undefined {
+    return this.#room.usage?.lastResort;
+  }
+
   hasRoom(protocol: string, size: Size, runBytes: number): boolean {
     return this.#room.has(protocol, size, runBytes);
   }

@@ -9,10 +9,12 @@ export type UsageReply = [
   heaviest: Buffer[],
   ended: [gateway: Buffer, hasLeftovers: number][],
   stalled: (Buffer | null)[],
+  lastResort: Buffer,
 ];
 
-export function parseUsage([gateways, held, heaviest, ended, stalled]: UsageReply, { used, limit }: Memory): Usage {
-  const usage = { ...emptyUsage(limit || undefined), gateways };
+export function parseUsage(reply: UsageReply, { used, limit }: Memory): Usage {
+  const [gateways, held, heaviest, ended, stalled, lastResort] = reply;
+  const usage = { ...emptyUsage(limit || undefined), gateways, lastResort: String(lastResort) };
   for (const [gateway, leftovers] of ended) usage.endedGateways.set(String(gateway), { hasLeftovers: leftovers === 1 });
   for (let at = 0; at < heaviest.length; at += 2) {
     usage.fullActors.push(...fullPartsOf(String(heaviest[at]), Number(String(heaviest[at + 1])), usage.capacity));

@@ -25,7 +25,6 @@ import { HalfsyncError } from "@halfsync/errors";
 import { actorId, MOST_HOPS, type Post, type RoomNeed, weightOf } from "@halfsync/wire";
 import { PASSING_PART, SMALL_OUTPUT_BYTES } from "@halfsync/wire/limits";
 import { TooLargeError } from "../recovery/failure.ts";
-import { LastResort } from "./last-resort.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
 const SMALL_STATE_BYTES = 2 ** 10;
@@ -95,13 +94,10 @@ export class Ledger {
   /** By inbox, what posts beyond their reserves have added since the usage was read. */
   readonly #unseen = new Map<string, number>();
 
-  #lastResort = new LastResort();
-
   /** The usage must be the caller's own copy. */
   update(usage: Usage): void {
     this.#usage = usage;
     this.#unseen.clear();
-    if (headroom(usage, "large") > 0) this.#lastResort = new LastResort();
   }
 
   /** The note that holds for every run of a gateway that has ended. */
@@ -146,8 +142,12 @@ export class Ledger {
     if (growth <= left) return true;
     const { overdraft } = borrower;
     if (overdraft !== "ending") return overdraft === "bounded" && growth <= this.#withOverdraft(left);
+    // Its commit holds it as a record and in a report, and would wait for ever for room to pass.
+    if (!canPass(this.#usage, 2 * bytes)) return false;
     if (growth <= headroom(this.#usage, "ending")) return true;
-    return canPass(this.#usage, bytes) && this.#lastResort.isFor(borrower.id ?? "");
+    // The commit settles which of the connections that several workers have chosen goes on.
+    this.#usage.lastResort ||= borrower.id ?? "";
+    return this.#usage.lastResort === borrower.id;
   }
 
   /** Throws unless the share for state has room for messages of this size in mailboxes. */
@@ -239,13 +239,14 @@ export class Ledger {
   growth(share: Share, protocol: string, bytes: number, mayOverdraw: boolean): Growth {
     const held = heldBy(this.#usage, share, protocol);
     const { capacity } = this.#usage;
+    const lastResort = mayOverdraw && bytes > 0 ? this.#usage.lastResort : "";
     // Each ceiling is a little above the one that this thread has checked, so that a refusal means news.
     const limit = mayOverdraw
-      ? { held: capacity, ceiling: this.#lastResort.isInUse ? PASSING_PART : ceilingOf(capacity, "ending") + 0.02 }
+      ? { held: capacity, ceiling: lastResort ? PASSING_PART : ceilingOf(capacity, "ending") + 0.02 }
       : {
           held: Math.ceil(held + Math.max(0, this.left(share, protocol, "small"))),
           ceiling: ceilingOf(capacity, "small") + 0.02,
         };
-    return { share, bytes, limit: bytes >= CHECKED_BYTES ? limit : undefined };
+    return { share, bytes, limit: bytes >= CHECKED_BYTES || lastResort ? { ...limit, lastResort } : undefined };
   }
 }

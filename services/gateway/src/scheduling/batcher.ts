@@ -1,7 +1,7 @@
 import { closingSize, type GatewayPort, type OutgoingBatch, type Size } from "@halfsync/broker";
 import type { Clock } from "@halfsync/host/clock";
 import { notePassedBytes } from "@halfsync/host/v8";
-import { ActorBatchWriter, BatchWriter, countFrames, type Entry } from "@halfsync/wire";
+import { ActorBatchWriter, BatchWriter, countFrames, type Entry, parseConnectionId } from "@halfsync/wire";
 import type { Connection } from "../connection/connection.ts";
 import type { ProtocolState } from "../connection/protocol-state.ts";
 import { BatchSizer } from "./batch-sizer.ts";
@@ -11,8 +11,6 @@ import { Gathering } from "./gathering.ts";
 import { RecentService } from "./recent-service.ts";
 
 const BATCH_BYTES = 2 ** 18;
-/** The sessions that a batch's patches stand for, which its worker must hold. */
-const BATCH_BASE_BYTES = 2 ** 20;
 const BATCH_RUNS = 1024;
 const CALL_BATCHES = 64;
 /** How often a line that is gathering is looked at. */
@@ -155,13 +153,14 @@ export class Batcher {
     const now = this.#clock.monotonic();
     if (this.#timing.holds(this.#waiting, now) && !this.#hasFullBatch()) return;
     this.#sort(now);
-    const batches: OutgoingBatch[] = [];
+    const batches = this.#port.lastResort ? this.#packLastResort(this.#port.lastResort) : [];
     let lines = this.#order.filter((line) => line.ready.length > 0 && !this.#isGathering(line));
     let bytes = 0;
     // A batch of each line in turn, so that no flood holds back another line. A line with no room drops out.
     while (lines.length > 0 && bytes < this.#port.callBytes && batches.length < CALL_BATCHES) {
       lines = lines.filter((line) => {
-        const batch = this.#pack(line);
+        const size = line.size === "closing" ? closingSize(line.bytesInFlight, this.#port.callBytes) : line.size;
+        const batch = this.#pack(line, size);
         if (batch) batches.push(batch);
         bytes += batch?.blob.length ?? 0;
         return batch && line.ready.length > 0;
@@ -209,10 +208,22 @@ export class Batcher {
     }
   }
 
+  /** Every other ended connection waits for this one's close, so it goes ahead, and alone. */
+  #packLastResort(id: string): OutgoingBatch[] {
+    const { gateway, number } = parseConnectionId(id);
+    for (const line of gateway === this.#port.id ? this.#order : []) {
+      const place = line.ready.findIndex((each) => each.number === number);
+      if (place < 0) continue;
+      line.ready.unshift(...line.ready.splice(place, 1));
+      const batch = this.#pack(line, "closing", 1);
+      if (batch) return [batch];
+    }
+    return [];
+  }
+
   /** Makes a batch from the front of a line, unless the broker has no room for it. */
-  #pack(line: Line): OutgoingBatch | undefined {
+  #pack(line: Line, size: Size, mostRuns = BATCH_RUNS): OutgoingBatch | undefined {
     const { served, sizer, isForActors } = line;
-    const size = line.size === "closing" ? closingSize(line.bytesInFlight, this.#port.callBytes) : line.size;
     const { unitsPerBatch } = sizer;
     const number = this.#lastNumber + 1;
     const connections: Connection[] = [];
@@ -245,8 +256,9 @@ export class Batcher {
       run.start(number, inbox.first, events);
       this.#sendingFrames += countFrames(segments, events);
       passed++;
-      if (connections.push(connection) === BATCH_RUNS || writer.size >= BATCH_BYTES || unsentBytes >= BATCH_BASE_BYTES)
-        break;
+      if (connections.push(connection) === mostRuns || writer.size >= BATCH_BYTES) break;
+      // The worker must hold the sessions that the patches stand for, and its commit may have to bring them back whole.
+      if (unsentBytes >= this.#port.callBytes) break;
     }
     line.ready.splice(0, passed);
     this.#waiting -= passed;

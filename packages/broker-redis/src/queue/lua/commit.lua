@@ -42,6 +42,10 @@ if obstacle then return 'wait:' .. obstacle end
 
 if not args.isLast then call('HSET', job, 'commit', token .. args.number) end
 
+for _, limit in ipairs(args.limits or {}) do
+  if limit.lastResort ~= '' then require('usage/last-resort').set(limit.lastResort) end
+end
+
 if args.jobBytes then
   local bytes = JOB_BYTES + args.jobBytes
   usage.resizeJob(lease.queue, job, bytes)

@@ -11,6 +11,9 @@ local function heldIn(share, protocol)
 end
 
 -- Whether a protocol already holds what a limit allows it in a share, or Redis the part of maxmemory that is its ceiling.
+-- So it is, too, for a last resort when there is another.
 return function(protocol, limit, check)
+  local holder = limit.lastResort ~= '' and require('usage/last-resort').get() or ''
+  if holder ~= '' and holder ~= limit.lastResort then return true end
   return heldIn(limit.share, protocol) >= limit.held or (check and not memory.fits(check, 0, limit.ceiling))
 end

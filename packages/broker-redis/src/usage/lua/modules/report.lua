@@ -3,7 +3,7 @@ local keys = require 'actors/keys'
 local usage = require 'usage/counts'
 
 -- Returns the number of live gateways, the bytes by SHARE:PROTOCOL, the heaviest inboxes and mailboxes with their
--- weights, the gateways that have ended, and of the stalled actors their bytes, their moves and the heaviest.
+-- weights, the gateways that have ended, of the stalled actors their bytes, their moves and the heaviest, and the last resort.
 return function()
   local held = call('HGETALL', usage.key)
   for _, gateway in ipairs(everyGateway()) do
@@ -16,5 +16,5 @@ return function()
   stalled[3] = stalled[1] and call('ZRANGE', keys.stalled, -1, -1)[1]
   local ended = call('SMEMBERS', lostGateways)
   for at, gateway in ipairs(ended) do ended[at] = { gateway, call('EXISTS', gatewayKey(gateway, 'leftovers')) } end
-  return { call('ZCARD', liveGateways), held, heaviest, ended, stalled }
+  return { call('ZCARD', liveGateways), held, heaviest, ended, stalled, require('usage/last-resort').get() }
 end
