@@ -34,7 +34,7 @@ async function open(t, url, count) {
 
 /** A commit that stores a session of this size, unless Redis is half full. */
 function storing(gateway, connection, bytes) {
-  const limit = bytes > 1 ? { held: LIMIT, ceiling: 0.5 } : undefined;
+  const limit = bytes > 1 ? { held: LIMIT, ceiling: 0.5, lastResort: "" } : undefined;
   return {
     ...{ isLast: true, progress: [], remote: NO_REMOTE_EFFECTS, answers: [], parked: [] },
     batch: connection,
