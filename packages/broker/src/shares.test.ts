@@ -46,7 +46,7 @@ test("protocols that compete converge on equal parts, though one came first", ()
   assert.ok(Math.abs(held("first") / held("second") - 1) < 0.01);
 });
 
-test("as others fill the memory, large additions stop first, then closes, and last small ones and an empty queue", () => {
+test("as others fill the memory, large additions stop first, then small ones and an empty queue, and last closes", () => {
   const usage = emptyUsage();
   addUsage(usage, "queued", "busy", 1);
   const stopsAt = (protocol, size) =>
@@ -54,7 +54,7 @@ test("as others fill the memory, large additions stop first, then closes, and la
       (percent) => roomIn({ ...usage, used: (usage.capacity * percent) / 100 }, "queued", protocol, size) <= 0,
     );
   const [large, closing, small] = ["large", "closing", "small"].map((size) => stopsAt("busy", size));
-  assert.ok(large < closing && closing < small && small <= stopsAt("idle", "large"));
+  assert.ok(large < small && small <= stopsAt("idle", "large") && small < closing && closing < 100);
 });
 
 test("the largest item can pass an empty broker, and not one that is half full", async () => {
