@@ -69,6 +69,9 @@ for (const [mode, role] of [
       for (const [kind, cause] of Object.entries(kinds)) {
         const failures = [];
         for (let round = 0; failures.length < 10; round++) {
+          assert.ok(round < 200, `the bad release has had a ${kind} only ${failures.length} times`);
+          // Idle workers take jobs in turn, so an even number of jobs in each round could spare one of them for ever.
+          if (round % 2 === 1) await rig.outside.to({ actor: "other" }).post("quiet", { wait: true });
           const word = `${path}#${kind}${round}`;
           await cause(`try ${word}`);
           const isHandled = ({ tried, pid }) => tried === word && pid !== bad.pid;
