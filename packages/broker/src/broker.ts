@@ -4,7 +4,7 @@ import type { ClientListener, ClientPort } from "./client-port.ts";
 import type { HistoryPort, Located } from "./history-port.ts";
 import type { ConnectionBlob, Job, RunNote } from "./job.ts";
 import type { ParkedStore } from "./parked-store.ts";
-import type { Size } from "./shares.ts";
+import type { RunSize } from "./shares.ts";
 
 /** What stands between gateways and workers. Neither knows whether it is Redis or memory. */
 export interface Broker {
@@ -59,10 +59,10 @@ export interface GatewayPort {
   readonly callBytes: number;
   /** The most that one run may ever take. */
   readonly largestRun: number;
-  /** That of the usage. Its runs have the room that closes have. */
+  /** That of the usage. */
   readonly lastResort?: string | undefined;
   /** Whether a protocol may queue a batch that begins with a run of this size. After a no, `onRoom` says when to ask again. */
-  hasRoom(protocol: string, size: Size, runBytes: number): boolean;
+  hasRoom(protocol: string, size: RunSize, runBytes: number): boolean;
   /**
    * Queues batches, whose numbers count up. One call at a time. It waits while the broker is away.
    * Gives the number of jobs that wait ahead of the first quiet one, if other gateways may have queued any.

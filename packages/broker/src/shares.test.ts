@@ -57,6 +57,14 @@ test("as others fill the memory, large additions stop first, then small ones and
   assert.ok(large < small && small <= stopsAt("idle", "large") && small < closing && closing < 100);
 });
 
+test("the last resort can queue its runs, however far those that wait for its close have overdrawn the share", () => {
+  const usage = emptyUsage();
+  addUsage(usage, "queued", "hoarding", 2 * SHARES.queued * usage.capacity);
+  assert.ok(
+    roomIn(usage, "queued", "hoarding", "closing") < 0 && roomIn(usage, "queued", "hoarding", "lastResort") > 0,
+  );
+});
+
 test("the largest item can pass an empty broker, and not one that is half full", async () => {
   await holds(capacities, (capacity) => {
     const usage = emptyUsage(capacity);

@@ -73,6 +73,8 @@ const CLOSING_PART = 1 / 2;
 const CLOSING_CALLS = 4;
 
 export type Size = keyof typeof TIMES_FREE;
+/** The runs of the last resort are held to no share, since those that fill it wait for its close. */
+export type RunSize = Size | "lastResort";
 
 export function emptyUsage(capacity = DEFAULT_CAPACITY): Usage {
   return {
@@ -95,8 +97,10 @@ export function heldBy({ held }: Usage, share: Share, protocol: string): number 
 }
 
 /** How many more bytes a protocol may add to a share. It is negative once the protocol holds too much. */
-export function roomIn(usage: Usage, share: Share, protocol: string, size: Size, hops = 0): number {
+export function roomIn(usage: Usage, share: Share, protocol: string, size: RunSize, hops = 0): number {
   const { capacity, held } = usage;
+  const toPass = capacity * PASSING_PART - usage.used;
+  if (size === "lastResort") return toPass;
   let free = capacity * SHARES[share];
   for (const name in held[share]) free -= held[share][name] as number;
   const own = heldBy(usage, share, protocol);
@@ -105,8 +109,7 @@ export function roomIn(usage: Usage, share: Share, protocol: string, size: Size,
   const least = hops > MOST_HOPS ? -Infinity : capacity * SHARES[share] * LEAST_PART - reserved;
   const inShare = Math.max(fair, least);
   // Few closes are on their way at once, and each frees twice what it adds.
-  if (size === "closing")
-    return Math.min(inShare + capacity * SHARES[share] * CLOSING_PART, capacity * PASSING_PART - usage.used);
+  if (size === "closing") return Math.min(inShare + capacity * SHARES[share] * CLOSING_PART, toPass);
   // Working off a queue is what frees memory, so an empty queue takes a batch of any kind. The same goes for posts.
   const leadsToRoom = hops > 0 || (share === "queued" && own === 0);
   return Math.min(inShare, headroom(usage, leadsToRoom ? "small" : size));

@@ -8,8 +8,16 @@ const WRAPPER = readFileSync(new URL("./wrapper.lua", import.meta.url), "utf8");
 const ANY_COMMAND = "return redis.pcall(unpack(ARGV))";
 
 const KEY_BYTES = 64;
+/** Sessions can fill Redis, and dumping them each time would take most of a run. */
 const MEASURE = `local bytes = 0
-for _, key in ipairs(redis.call('KEYS', '*')) do bytes = bytes + ${KEY_BYTES} + #key + #redis.call('DUMP', key) end
+for _, key in ipairs(redis.call('KEYS', '*')) do
+  bytes = bytes + ${KEY_BYTES} + #key
+  if string.find(key, ':sessions$') then
+    for _, field in ipairs(redis.call('HKEYS', key)) do bytes = bytes + #field + redis.call('HSTRLEN', key, field) end
+  else
+    bytes = bytes + #redis.call('DUMP', key)
+  end
+end
 return tostring(bytes)`;
 const DUMP = `local items = {}
 for _, key in ipairs(redis.call('KEYS', '*')) do

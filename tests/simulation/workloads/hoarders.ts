@@ -5,8 +5,8 @@ import { SHARES } from "@halfsync/broker";
 import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
 
-/** So many that each state stays within 1/32 of `maxmemory`, as far as the promise goes. */
-const HOARDERS = 40;
+/** The promise holds for states up to this part of `maxmemory`. */
+const STATE_PART = 1 / 64;
 const STEPS = 3;
 
 export const hoarding = defineProtocol({
@@ -28,9 +28,10 @@ export class Hoarders extends Workload {
   }
 
   async #round(random) {
-    const bytes = Math.floor((this.plan.load * SHARES.state * this.plan.maxmemory) / HOARDERS / STEPS);
-    const attached = random.between(0, HOARDERS);
-    const clients = await Promise.all(Array.from({ length: HOARDERS }, () => this.connect(random)));
+    const hoarders = Math.ceil((this.plan.load * SHARES.state) / STATE_PART);
+    const bytes = Math.floor((STATE_PART * this.plan.maxmemory) / STEPS);
+    const attached = random.between(0, hoarders);
+    const clients = await Promise.all(Array.from({ length: hoarders }, () => this.connect(random)));
     for (const [index, client] of clients.slice(0, attached).entries()) client.send("attach", `hoarder-${index}`);
     for (let step = 0; step < STEPS; step++) {
       for (const client of clients) client.send("keep", bytes);

@@ -6,7 +6,7 @@ import {
   type GatewayPort,
   largestItem,
   type OutgoingBatch,
-  type Size,
+  type RunSize,
   type TaskSignal,
 } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
@@ -79,7 +79,7 @@ export class RedisGatewayPort implements GatewayPort {
     return this.#room.usage?.lastResort;
   }
 
-  hasRoom(protocol: string, size: Size, runBytes: number): boolean {
+  hasRoom(protocol: string, size: RunSize, runBytes: number): boolean {
     return this.#room.has(protocol, size, runBytes);
   }
 

@@ -1,7 +1,7 @@
 import { callBytes, closingSize, roomIn } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { oneAtATime } from "@halfsync/host/one-at-a-time";
-import { encodeBatch, inputQueue } from "@halfsync/wire";
+import { connectionId, encodeBatch, inputQueue } from "@halfsync/wire";
 import type { RedisConnection } from "../connection/connection.ts";
 import { readRecords } from "../sessions/records.ts";
 import { slices } from "../slices.ts";
@@ -76,10 +76,14 @@ export class Reaper {
 
     for await (const finals of this.#finalRuns(gateway, [...due.slice(start), ...due.slice(0, start)])) {
       const usage = await readUsage(this.#redis);
-      for (const [protocol, group] of Map.groupBy(finals, (final) => final.protocol)) {
+      const isLastResort = ({ connection }: FinalRun) => connectionId(gateway, connection) === usage.lastResort;
+      for (const group of Map.groupBy(finals, (final) => isLastResort(final) || final.protocol).values()) {
+        const [first] = group as [FinalRun];
+        const { protocol } = first;
+        const size = isLastResort(first) ? "lastResort" : closingSize(closingBytes, callBytes(usage));
         const runs = group.flatMap(({ run }) => run ?? []);
         const blob = runs.length > 0 ? encodeBatch({ gateway, number: number + 1, protocol, runs }) : "";
-        if (blob !== "" && roomIn(usage, "queued", protocol, closingSize(closingBytes, callBytes(usage))) <= 0) {
+        if (blob !== "" && roomIn(usage, "queued", protocol, size) <= 0) {
           unqueuedBytes += blob.length;
           continue;
         }

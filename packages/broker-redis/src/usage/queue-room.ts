@@ -1,4 +1,4 @@
-import { addUsage, canPass, type OutgoingBatch, roomIn, type Size, type Usage } from "@halfsync/broker";
+import { addUsage, canPass, type OutgoingBatch, type RunSize, roomIn, type Usage } from "@halfsync/broker";
 import type { Log } from "@halfsync/host";
 import { sleep } from "@halfsync/host/clock";
 import { JOB_BYTES } from "@halfsync/wire/limits";
@@ -28,7 +28,7 @@ export class QueueRoom {
     this.#onRead = onRead;
   }
 
-  has(protocol: string, size: Size, runBytes: number): boolean {
+  has(protocol: string, size: RunSize, runBytes: number): boolean {
     const { usage } = this;
     if (usage && roomIn(usage, "queued", protocol, size) > 0 && canPass(usage, runBytes)) return true;
     if (usage && this.#unseenBytes === 0) this.#warn(protocol);

@@ -28,6 +28,8 @@ import { TooLargeError } from "../recovery/failure.ts";
 
 /** A session up to this size may still grow when larger ones may not. */
 const SMALL_STATE_BYTES = 2 ** 10;
+/** A commit may hold a state as a record, in a report, and with the rest of its run. */
+const STATE_COPIES = 3;
 /** Redis checks a commit's growth again only from this size on. Less cannot overshoot a share by much. */
 const CHECKED_BYTES = 2 ** 14;
 /** A bounded overdraft is this part of the share. */
@@ -130,9 +132,8 @@ export class Ledger {
     if (bytes >= capacity * ACTOR_PART * UNSEEN_PART && !fullActors.includes(inbox)) fullActors.push(inbox);
   }
 
-  /** A commit holds up to three copies of a state. */
   get #mostStateBytes(): number {
-    return Math.floor(largestItem(this.#usage) / 3);
+    return Math.floor(largestItem(this.#usage) / STATE_COPIES);
   }
 
   /** Whether a session or an actor may grow by so much, to this size. */
@@ -142,8 +143,8 @@ export class Ledger {
     if (growth <= left) return true;
     const { overdraft } = borrower;
     if (overdraft !== "ending") return overdraft === "bounded" && growth <= this.#withOverdraft(left);
-    // Its commit holds it as a record and in a report, and would wait for ever for room to pass.
-    if (!canPass(this.#usage, 2 * bytes)) return false;
+    // Its commit would wait for ever for room to pass.
+    if (!canPass(this.#usage, STATE_COPIES * bytes)) return false;
     if (growth <= headroom(this.#usage, "ending")) return true;
     // The commit settles which of the connections that several workers have chosen goes on.
     this.#usage.lastResort ||= borrower.id ?? "";

@@ -1,4 +1,4 @@
-import { closingSize, type GatewayPort, type OutgoingBatch, type Size } from "@halfsync/broker";
+import { closingSize, type GatewayPort, type OutgoingBatch, type RunSize, type Size } from "@halfsync/broker";
 import type { Clock } from "@halfsync/host/clock";
 import { notePassedBytes } from "@halfsync/host/v8";
 import { ActorBatchWriter, BatchWriter, countFrames, type Entry, parseConnectionId } from "@halfsync/wire";
@@ -215,16 +215,17 @@ export class Batcher {
       const place = line.ready.findIndex((each) => each.number === number);
       if (place < 0) continue;
       line.ready.unshift(...line.ready.splice(place, 1));
-      const batch = this.#pack(line, "closing", 1);
+      const batch = this.#pack(line, "lastResort");
       if (batch) return [batch];
     }
     return [];
   }
 
   /** Makes a batch from the front of a line, unless the broker has no room for it. */
-  #pack(line: Line, size: Size, mostRuns = BATCH_RUNS): OutgoingBatch | undefined {
+  #pack(line: Line, size: RunSize): OutgoingBatch | undefined {
     const { served, sizer, isForActors } = line;
     const { unitsPerBatch } = sizer;
+    const mostRuns = size === "lastResort" ? 1 : BATCH_RUNS;
     const number = this.#lastNumber + 1;
     const connections: Connection[] = [];
     let writer: BatchWriter | ActorBatchWriter | undefined;
