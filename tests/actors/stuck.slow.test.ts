@@ -28,8 +28,14 @@ for (const [mode, role] of [
       await Promise.all(posting);
       const leaves = range(1000).map((at) => `region-${at % 10}/${Math.floor(at / 10) % 10}/${Math.floor(at / 100)}`);
       for (const actor of leaves) {
-        const hasAll = async () => (await rig.outside.to({ actor }).inspect())?.state?.posts === 60;
-        await until(`all posts at ${actor}`, hasAll, 120_000);
+        // How long the whole burst takes depends on the machine, so only a halt fails.
+        let posts = 0;
+        const more = async () => {
+          const { state } = (await rig.outside.to({ actor }).inspect()) ?? {};
+          return state?.posts > posts && state.posts;
+        };
+        while (posts < 60) posts = await until(`another post at ${actor}`, more, 120_000);
+        assert.equal(posts, 60);
       }
       assert.deepEqual(await parkedIn(rig), []);
     });

@@ -10,7 +10,7 @@ const ACTOR_OPS = "packages/broker-redis/src/actors/lua/modules/storage.lua";
 
 /** The safeguards that a run can do without, to show that the checker notices: a file, its line, and what replaces that. */
 export const SAFEGUARDS = {
-  fence: [COMMIT, /^if not leases\.isHeld\(q, lease\) then return 'lost' end$/m, ""],
+  fence: [COMMIT, /^if not commits then return 'lost' end$/m, "commits = commits or number - 1"],
   progress: [COMMIT, /call\('HSET', job, 'progress:' \.\. progress\[at\], progress\[at \+ 1\]\)/, ""],
   // Every push then names the actor in a job, though another job may hold it.
   lock: [ACTOR_OPS, /if append\(inbox, item\) == 1 then/, "if append(inbox, item) then"],

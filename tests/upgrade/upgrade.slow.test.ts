@@ -140,7 +140,7 @@ describe("the upgrade from the first release, whose level is lower", OPTIONS, ()
 describe("the rolling upgrade from the previous release", OPTIONS, () => {
   const deployBoth = useRelease(PREVIOUS_RELEASE);
 
-  test("large states travel as patches, and sends find their users, whichever release's worker serves", async (t) => {
+  test("large states travel as patches, and sends find their users, whichever release's worker wrote them", async (t) => {
     const { old, next } = await deployBoth(t, ["gateway", "worker"]);
     await next.add("gateway");
     const clients = [await greeted(old), await greeted(next)];
@@ -151,10 +151,11 @@ describe("the rolling upgrade from the previous release", OPTIONS, () => {
     await next.add("worker");
     for (const client of clients) await exchange(client, "remember 200");
     const stop = keepBusy(clients, "remember");
-    for (const worker of [...old.workers, ...next.workers]) await reaches(worker, "halfsync_frames_handled_total", 20);
+    await reaches(old.workers[0], "halfsync_frames_handled_total", 20);
     const patched = async () => (await busyKeys(next)).filter((key) => key.endsWith(":patches"));
     await until("a patch at each gateway", async () => (await patched()).length === 2);
     await stopCleanly(old.workers);
+    await reaches(next.workers[0], "halfsync_frames_handled_total", 20);
     await stop();
 
     // A listed gateway gets a send only if the old worker has added its bind to the directory of users.
@@ -172,12 +173,16 @@ describe("the rolling upgrade from the previous release", OPTIONS, () => {
       const stops = [keepBusy(busy.slice(0, 5)), keepBusy(busy.slice(5), "stumble")];
 
       await start(next, roles);
-      for (const worker of [...old.workers, ...next.workers]) {
+      const untilBusy = async (worker) => {
         for (const metric of ["halfsync_frames_handled_total", "halfsync_retries_total"]) {
           await reaches(worker, metric, (await worker.metric(metric)) + 20);
         }
-      }
+      };
+      await untilBusy(old.workers[0]);
+      // Its level is higher, so it leaves every job to the old worker.
+      assert.equal(await next.workers[0].metric("halfsync_frames_handled_total"), 0);
       await stopCleanly(old.running(...roles));
+      await untilBusy(next.workers[0]);
       // A gateway that reconnects audits its batches, and must find those that the new release has deferred.
       await withRedis(next.redis.url, (redis) => redis.client("KILL", "TYPE", "normal"));
       await reaches(next.workers[0], "halfsync_retries_total", (await next.metric("halfsync_retries_total")) + 20);
