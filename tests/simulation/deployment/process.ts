@@ -27,6 +27,8 @@ export class SimulatedProcess {
   /** The latest callback thread, or the latest `Gateway`. */
   thread;
   gateway;
+  /** How often its gateway has looked for slow clients with its output at the limit. */
+  timesOutputFull = 0;
   /** Hears of each connection that it accepts, each job that it begins, and each commit that it makes. */
   onWork;
   #loop;
@@ -114,6 +116,12 @@ export class SimulatedProcess {
         maxConnections: settings.HALFSYNC_MAX_CONNECTIONS,
         maxBufferedBytes: settings.HALFSYNC_MAX_BUFFERED_BYTES,
       });
+      const { outputLimit } = this.gateway;
+      const sweep = outputLimit.sweep.bind(outputLimit);
+      outputLimit.sweep = () => {
+        if (outputLimit.isFull) this.timesOutputFull++;
+        sweep();
+      };
     };
     open();
     for (const protocol of Object.keys(this.#app.protocols)) {

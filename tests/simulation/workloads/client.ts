@@ -1,5 +1,6 @@
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** The `onOpen` of every protocol that this client speaks. */
 export const greet = (conn) => conn.send(["opened", conn.id]);
@@ -16,10 +17,14 @@ export class Client {
   hasEnded = false;
   /** By verb, the values of the messages that have come. */
   #received = new Map();
+  #process;
+  /** Its gateway's `timesOutputFull` at the start and the end of its pause. */
+  #pause;
 
   /** `listeners` has a function for some verbs. `onChange` hears of each message, and of the end. */
-  constructor(port, listeners, onChange) {
-    const socket = connect({ port }).on("error", () => {});
+  constructor(process, protocol, listeners, onChange) {
+    this.#process = process;
+    const socket = connect({ port: process.port(protocol) }).on("error", () => {});
     this.socket = socket;
     // A gateway that dies in the middle of a write leaves half a line, which is no message.
     socket.prependListener("end", () => reader.removeAllListeners("line"));
@@ -37,6 +42,11 @@ export class Client {
     });
   }
 
+  /** It has paused while its gateway's output was at the limit, where promise 7 lets it be closed as slow. */
+  get hasPausedAtLimit() {
+    return (this.#pause?.to ?? this.#process.timesOutputFull) > this.#pause?.from;
+  }
+
   got(verb) {
     if (!this.#received.has(verb)) this.#received.set(verb, []);
     return this.#received.get(verb);
@@ -48,6 +58,15 @@ export class Client {
 
   sendTogether(messages) {
     if (!this.hasLeft) this.socket.write(messages.map((message) => `${JSON.stringify(message)}\n`).join(""));
+  }
+
+  /** Reads nothing for so long. */
+  async pause(ms) {
+    this.#pause = { from: this.#process.timesOutputFull };
+    this.socket.pause();
+    await sleep(ms);
+    this.#pause.to = this.#process.timesOutputFull;
+    this.socket.resume();
   }
 
   /** Hangs up, without waiting for any reply. */

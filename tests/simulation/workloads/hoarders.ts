@@ -8,6 +8,8 @@ import { Workload } from "./workload.ts";
 /** The promise holds for states up to this part of `maxmemory`. */
 const STATE_PART = 1 / 64;
 const STEPS = 3;
+/** Past this load they close one for each retry, so a later round could not end within the minute after the last fault. */
+const MOST_LATER_LOAD = 1.5;
 
 export const hoarding = defineProtocol({
   listen: [{ port: 0 }],
@@ -22,13 +24,16 @@ export const hoarding = defineProtocol({
 });
 
 export class Hoarders extends Workload {
+  #load = this.plan.load;
+
   constructor(...args) {
     super("hoarding", ...args);
     void this.repeat("rounds", 40_000, (random) => this.#round(random));
   }
 
   async #round(random) {
-    const hoarders = Math.ceil((this.plan.load * SHARES.state) / STATE_PART);
+    const hoarders = Math.ceil((this.#load * SHARES.state) / STATE_PART);
+    this.#load = Math.min(this.#load, MOST_LATER_LOAD);
     const bytes = Math.floor((STATE_PART * this.plan.maxmemory) / STEPS);
     const attached = random.between(0, hoarders);
     const clients = await Promise.all(Array.from({ length: hoarders }, () => this.connect(random)));

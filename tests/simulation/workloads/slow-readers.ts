@@ -1,5 +1,4 @@
 // Tasks that send as fast as their credit lets them, to clients that stop reading for seconds at a time.
-import { setTimeout as sleep } from "node:timers/promises";
 import { defineProtocol, jsonLines } from "@halfsync/api";
 import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
@@ -47,9 +46,7 @@ export class SlowReaders extends Workload {
       () => `${client.id ?? "a new connection"} has had ${client.got("piece").length} of its first ${first} pieces`,
       () => client.hasEnded || client.got("ended").length > 0 || client.got("piece").length >= first,
     );
-    client.socket.pause();
-    await sleep(random.between(500, 8000));
-    client.socket.resume();
+    await client.pause(random.between(500, 8000));
     await this.expect(
       "progress",
       () => `the task of ${client.id} is stuck at ${client.got("piece").length} of ${pieces} pieces`,

@@ -153,7 +153,7 @@ export class Workload {
   async connect(random, listeners = {}) {
     let gateway = random.pick(this.#cluster.slots.gateway);
     for (; gateway.isDisrupted; gateway = random.pick(this.#cluster.slots.gateway)) await sleep(LOOK_MS);
-    const client = new Client(gateway.process.port(this.#protocol), listeners, () => {
+    const client = new Client(gateway.process, this.#protocol, listeners, () => {
       if (client.hasEnded && gateway.clients.delete(client)) void this.#checkEnd(client);
       this.#wake();
     });
@@ -163,7 +163,7 @@ export class Workload {
   }
 
   /** Only a newer login may close a connection that has given no cause. */
-  async #checkEnd({ id, hasLeft, isExcused, mayBeClosed }) {
+  async #checkEnd({ id, hasLeft, isExcused, mayBeClosed, hasPausedAtLimit }) {
     if (hasLeft || isExcused || mayBeClosed) return;
     const { closes } = this.history;
     if (id) {
@@ -173,7 +173,7 @@ export class Workload {
         () => closes.has(id),
       );
     }
-    if (closes.get(id) !== "replaced")
+    if (closes.get(id) !== "replaced" && !(closes.get(id) === "slow" && hasPausedAtLimit))
       this.checker.breach("disposable", id ? `${id} was dropped as ${closes.get(id)}` : "a new client was dropped");
   }
 
