@@ -45,14 +45,18 @@ export class Unblocking extends Workload {
     await this.expectMessages(client, "opened");
     if (!client.id) return;
     client.mayBeClosed = true;
-    client.sendTogether([...(random.oneIn(2) ? [["attach", `device-${++this.#made}`]] : []), ["fail"]]);
+    const frames = [...(random.oneIn(2) ? [["attach", `device-${++this.#made}`]] : []), ["fail"]];
+    client.sendTogether(frames);
     await this.call(`giving up at ${client.id}`, async () => {
       await giveUpAtConnection(this.#client, this.broker, client.id, TIMEOUT_MS);
       if (!this.history.closes.has(client.id)) throw Object.assign(new Error(), { code: "HS_NO_ANSWER" });
     });
     const parked = await this.listParked({ connection: client.id });
-    if (parked.length !== 1 && !client.isExcused)
-      this.checker.breach("kept", `${parked.length} frames of ${client.id} are parked, and one was given up`);
+    // If a bad release was failing the attach just then, that is the frame which was given up.
+    const wasAttach = parked.some(({ id, error }) => id === `${client.id}.1` && error.message !== HOPELESS);
+    const due = wasAttach ? frames.length : 1;
+    if (parked.length !== due && !client.isExcused)
+      this.checker.breach("kept", `${parked.length} frames of ${client.id} are parked, and ${due} should be`);
   }
 
   async #parkAndErase(random) {
