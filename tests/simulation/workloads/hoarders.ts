@@ -43,11 +43,10 @@ export class Hoarders extends Workload {
       await sleep(random.between(0, 1000));
     }
     for (const client of clients) client.leave();
-    const unclosed = () => clients.filter(({ id }) => id && !this.history.closes.has(id));
     await this.expect(
       "close",
-      () => `${unclosed()[0]?.id} and ${unclosed().length - 1} more have hung up, and have not had their close`,
-      () => unclosed().length === 0,
+      () => `${this.unclosed[0]} and ${this.unclosed.length - 1} more have hung up, and have not had their close`,
+      () => this.unclosed.length === 0,
     );
   }
 }

@@ -39,13 +39,15 @@ export class Workload {
   get owed() {
     if (this.#waits.size > 0) return this.waits;
     if (this.#rounds > 0) return [["progress", `a round of ${this.#protocol} has not ended`]];
-    // After a loss of writes, nobody knows of a dead gateway's connections any more.
+    return this.unclosed.map((id) => ["progress", `${id} never got its close`]);
+  }
+
+  /** The ids of the connections that are owed a close. After a loss of writes, nobody knows those of a dead gateway. */
+  get unclosed() {
     const isKnown = ({ process, gateway }) =>
       !this.plan.losesWrites || (!process.hasExited && process.gateway === gateway);
     const ids = this.#connections.filter(isKnown).map(({ client }) => client.id);
-    return ids
-      .filter((id) => id && !this.history.closes.has(id))
-      .map((id) => ["progress", `${id} never got its close`]);
+    return ids.filter((id) => id && !this.history.closes.has(id));
   }
 
   stop() {
