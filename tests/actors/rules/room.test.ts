@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { MemoryBroker } from "../../../packages/broker/src/memory/index.ts";
+import { BrokerClient, parkPosts } from "../../../packages/client/src/index.ts";
 import { OpenActor } from "../../../packages/runner/src/actors/open-actor.ts";
 import { range } from "../../behaviour/suite.ts";
 import { ALLOW_ERRORS, alterJobs, codesOf, count, DAY, fail, startRig } from "./rig.ts";
@@ -109,6 +111,19 @@ test("a delivery that was parked keeps its time of expiry", async (t) => {
   stage.mock.restore();
   assert.equal(await rig.server.replay(), 2);
   assert.deepEqual([await client.replies(), settled], [["fresh"], ["stale expired"]]);
+});
+
+test("with the parked store full, the parking of an actor's posts waits for room, and then takes them all", async (t) => {
+  const { full, server, post, advance } = await withShares(t);
+  for (const _ of range(3)) await post(() => fail());
+  full.share = "parked";
+  const client = new BrokerClient(MemoryBroker.prototype.poller.mock.calls[0].this);
+  const parking = parkPosts(client, { protocol: "p", actor: "a" }, 60_000);
+  await advance(5000);
+  assert.deepEqual([server.parked, await Promise.race([parking, "waits"])], [[], "waits"]);
+  full.share = undefined;
+  await advance(5000);
+  assert.deepEqual([await parking, server.parked.length], [3, 3]);
 });
 
 test("with the parked store full, a post that is given up waits for room", async (t) => {

@@ -6,6 +6,7 @@ import type { OpenActor } from "./open-actor.ts";
 // 1. `beginClearing` resumes every source, and posts a mark.
 // 2. The broker's stamp on the first mark says which posts are meant. It covers those that the same turn has made.
 // 3. Sources take turns, so between two marks each has had one. It ends when none has had anything that old.
+//    While a post waits for room in the parked store, no mark is on its way. That post's next turn sends one.
 
 const MARK_SOURCE = "mark";
 
@@ -29,11 +30,21 @@ export function clearingFor(
   return clearing.fate === "drop" || kind === "post" ? clearing : undefined;
 }
 
+/** A post that has held up the clearing is having its turn. */
+export function resumeClearing(actor: OpenActor): void {
+  const { clearing } = actor.record;
+  if (clearing) clearing.mark ??= postMark(actor);
+}
+
 export function onMark(actor: OpenActor, { id }: ActorEvent, at: number): void {
   const { record } = actor;
   const { clearing } = record;
   if (clearing?.mark !== id) return;
   clearing.upTo ??= at;
+  if (record.held.values().some(({ holdsUpClearing }) => holdsUpClearing)) {
+    clearing.mark = undefined;
+    return;
+  }
   // An erased actor's deliveries are cancelled meanwhile, with no `onSettled`.
   if (clearing.isUnfinished || (clearing.fate === "drop" && record.mail?.cancelledUpTo)) {
     clearing.isUnfinished = false;

@@ -26,7 +26,7 @@ import {
 import type { EventHandler } from "../attempts/event-handler.ts";
 import { ConnectionEvents } from "../events/connection-events.ts";
 import type { OpenBatch } from "../events/open-batch.ts";
-import { beginClearing, clearingFor } from "./clearing.ts";
+import { beginClearing, clearingFor, resumeClearing } from "./clearing.ts";
 import { CONTROLS } from "./control.ts";
 import { type ActorTools, OpenActor, runSource } from "./open-actor.ts";
 import { OwnEvent, type Place } from "./own-event.ts";
@@ -208,9 +208,11 @@ export class ActorTurn {
     if (retry && !clearingFor(actor, event, at) && this.#waitsOn(retry)) return retry;
     const place = placeOf(event, retry ? behind() : []);
     const clearing = clearingFor(actor, event, at);
+    if (retry?.holdsUpClearing) resumeClearing(actor);
     const handler = new OwnEvent(this.#tools, actor, event, at, { ...place, clearing });
     const next = yield* this.#step(handler, retry);
     actor.hasMoved ||= retry?.room !== undefined && !next && !clearing;
+    if (next && clearing) return { ...next, holdsUpClearing: true };
     if (!next || !handler.room) return next;
     // What is behind it may lend it a better reserve.
     return { ...next, room: { ...handler.room, hops: placeOf(event, behind()).hops } };

@@ -17,6 +17,8 @@ export interface Retry {
   isResumed?: boolean;
   /** An operator has made its next failure the last. */
   isGivenUp?: boolean | undefined;
+  /** A clearing is to park it, and waits with it for room in the parked store. */
+  holdsUpClearing?: boolean;
   /** Present if it has not failed, but its own posts found no room. */
   room?: RoomWait | undefined;
 }
@@ -43,8 +45,8 @@ export interface Clearing {
   why: string;
   /** Later posts are not concerned. It is known once the first mark has come. */
   upTo?: number | undefined;
-  /** The id of the mark that is on its way, and whether another must follow it. */
-  mark: string;
+  /** The id of the mark that is on its way, if one is, and whether another must follow it. */
+  mark: string | undefined;
   isUnfinished: boolean;
   /** How many it has parked or dropped. */
   count: number;
