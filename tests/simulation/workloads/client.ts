@@ -13,6 +13,8 @@ export class Client {
   isExcused = false;
   /** It has given the server cause to close it. */
   mayBeClosed = false;
+  /** Its actor was erased without callbacks. */
+  mayLackClose = false;
   hasLeft = false;
   hasEnded = false;
   /** By verb, the values of the messages that have come. */

@@ -6,6 +6,7 @@ import { greet } from "./client.ts";
 import { Workload } from "./workload.ts";
 
 const POISON = "Only a replay gets past this frame.";
+const ERASE_MS = 10_000;
 /** A batch of this size is stored apart from its job. */
 const LARGE_FRAME = "x".repeat(40_000);
 
@@ -94,12 +95,18 @@ export class Operations extends Workload {
 
     client.mayBeClosed = true;
     if (random.oneIn(2)) await this.call(`the close of ${name}`, () => user.close());
-    else await this.call(`the erasing of ${name}`, () => actor.erase({ timeoutMs: 10_000 }));
+    else await this.#erase(name, client);
     await this.expect(
       "progress",
       () => `${client.id} was closed from outside, and is still open`,
       () => client.hasEnded || client.got("logged in").length === 0,
     );
+  }
+
+  async #erase(actor, client) {
+    const startedAt = performance.now();
+    await this.call(`the erasing of ${actor}`, () => this.outside.to({ actor }).erase({ timeoutMs: ERASE_MS }));
+    client.mayLackClose = performance.now() - startedAt >= ERASE_MS / 2;
   }
 
   /** Frames that were read together are all handled, across a switch of mode, unless their gateway dies. */

@@ -46,7 +46,7 @@ export class Workload {
   get unclosed() {
     const isKnown = ({ process, gateway }) =>
       !this.plan.losesWrites || (!process.hasExited && process.gateway === gateway);
-    const ids = this.#connections.filter(isKnown).map(({ client }) => client.id);
+    const ids = this.#connections.filter(isKnown).map(({ client }) => !client.mayLackClose && client.id);
     return ids.filter((id) => id && !this.history.closes.has(id));
   }
 
