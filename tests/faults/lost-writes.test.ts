@@ -36,6 +36,22 @@ describe("Redis loses writes", { ...needs("redis-server"), concurrency: 4 }, () 
     await ask(next, "who", `who ${next.connection.id}`);
   });
 
+  test("a member whose close has passed its actor by blocks no later login", async (t) => {
+    const { rig, gateway } = await running(t);
+    const ghost = await opened(gateway);
+    const [sessions, number] = [rig.key(`gateway:${gateway.id}:sessions`), ghost.connection.number];
+    const unattached = await rig.redis((redis) => redis.hgetBuffer(sessions, number));
+    await ask(ghost, "login device", "attached");
+    // So does an open that is handled again.
+    await rig.redis((redis) => redis.hset(sessions, number, unattached));
+    const goBack = await rig.snapshot();
+    await hangUp(gateway, ghost);
+    await goBack();
+    const next = await opened(gateway);
+    await ask(next, "login device", "attached");
+    await ask(next, "who", `who ${next.connection.id}`);
+  });
+
   test("a lost attach is made again, and one that was kept is not", async (t) => {
     const { rig, gateway } = await running(t);
     const [kept, lost] = [await opened(gateway), await opened(gateway)];

@@ -155,18 +155,21 @@ export class Workload {
   async connect(random, listeners = {}) {
     let gateway = random.pick(this.#cluster.slots.gateway);
     for (; gateway.isDisrupted; gateway = random.pick(this.#cluster.slots.gateway)) await sleep(LOOK_MS);
-    const client = new Client(gateway.process, this.#protocol, listeners, () => {
-      if (client.hasEnded && gateway.clients.delete(client)) void this.#checkEnd(client);
+    const { process } = gateway;
+    const client = new Client(process, this.#protocol, listeners, () => {
+      if (client.hasEnded && gateway.clients.delete(client)) void this.#checkEnd(client, process);
       this.#wake();
     });
     gateway.clients.add(client);
-    this.#connections.push({ client, process: gateway.process, gateway: gateway.process.gateway });
+    this.#connections.push({ client, process, gateway: process.gateway });
     return client;
   }
 
   /** Only a newer login may close a connection that has given no cause. */
-  async #checkEnd({ id, hasLeft, isExcused, mayBeClosed, hasPausedAtLimit }) {
+  async #checkEnd({ id, hasLeft, isExcused, mayBeClosed, hasPausedAtLimit }, { gateway }) {
     if (hasLeft || isExcused || mayBeClosed) return;
+    // If the gateway ends before it has queued this close, `onClose` gets another reason.
+    if (gateway.connections.values().some((each) => each.id === id && each.reason === "replaced")) return;
     const { closes } = this.history;
     if (id) {
       await this.expect(

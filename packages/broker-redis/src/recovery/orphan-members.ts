@@ -9,18 +9,30 @@ import {
   type Run,
   runsItem,
 } from "@halfsync/wire";
+import type { RedisConnection } from "../connection/connection.ts";
+import { BusyConnections } from "./busy-connections.ts";
 
 export type StoredMembers = [protocol: Buffer, actor: Buffer, members: Buffer];
 
 /**
- * The ops that close the members whose gateway is none of these, or undefined if there are none. The reaper has missed such
- * a member, because Redis had lost its record. Left alone, it would hold up every exclusive login to its actor.
+ * The ops that close the members that nothing else will close, or undefined if there are none. Left alone, such a member
+ * would hold up every exclusive login to its actor. Redis has lost writes, and then:
+ *
+ * - Its gateway, which is none of these, has ended, and the reaper has found no record of it.
+ * - Or an earlier run was handled again, which undid the attach in its record, so its close has passed the actor by.
  */
-export function opsToRemoveOrphans(found: StoredMembers[], gateways: ReadonlySet<string>): Buffer | undefined {
+export async function opsToRemoveOrphans(
+  redis: RedisConnection,
+  found: StoredMembers[],
+  gateways: ReadonlySet<string>,
+): Promise<Buffer | undefined> {
   const ops: ActorOp[] = [];
-  for (const [protocolName, actor, members] of found) {
-    const protocol = String(protocolName);
-    for (const member of decodeMembers(members).filter(({ gateway }) => !gateways.has(gateway))) {
+  for (const [protocolName, actor, stored] of found) {
+    const [protocol, members] = [String(protocolName), decodeMembers(stored)];
+    const isHandingOver = members.some(({ isHeld }) => isHeld);
+    for (const member of members) {
+      const isOrphan = !gateways.has(member.gateway) || (isHandingOver && (await hasClosed(redis, member)));
+      if (!isOrphan) continue;
       const item = runsItem({
         gateway: member.gateway,
         number: 0,
@@ -31,6 +43,11 @@ export function opsToRemoveOrphans(found: StoredMembers[], gateways: ReadonlySet
     }
   }
   return ops.length > 0 ? encodeActorOps(ops) : undefined;
+}
+
+async function hasClosed(redis: RedisConnection, { gateway, number }: Member): Promise<boolean> {
+  if (await redis.client.hexists(redis.key("gateway", gateway, "sessions"), String(number))) return false;
+  return !(await new BusyConnections(redis, gateway).read()).has(number);
 }
 
 /** Its state is gone, so it closes as a connection that was refused does, with no callback. */

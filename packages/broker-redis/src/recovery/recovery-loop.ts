@@ -88,7 +88,7 @@ export class RecoveryLoop {
       ]);
       for (const gateway of lost) void this.#reaper.reap(String(gateway));
       if (isHurried) this.#sweepAt = now;
-      this.#actorOps = opsToRemoveOrphans(members, new Set(gateways.map(String)));
+      this.#actorOps = await opsToRemoveOrphans(this.#control, members, new Set(gateways.map(String)));
     });
   }
 }

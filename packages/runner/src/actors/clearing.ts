@@ -9,6 +9,8 @@ import type { OpenActor } from "./open-actor.ts";
 //    While a post waits for room in the parked store, no mark is on its way. That post's next turn sends one.
 
 const MARK_SOURCE = "mark";
+/** How far a worker's idea of the broker's time may lag behind a stamp. */
+const CLOCK_ERROR_MS = 10;
 
 export function beginClearing(actor: OpenActor, fate: Clearing["fate"], why: string, request?: ActorEvent): void {
   const { record } = actor;
@@ -20,12 +22,10 @@ export function beginClearing(actor: OpenActor, fate: Clearing["fate"], why: str
 }
 
 /** The clearing that applies to an event with this stamp, if any. */
-export function clearingFor(
-  { record: { clearing } }: OpenActor,
-  { kind }: ActorEvent,
-  at: number,
-): Clearing | undefined {
-  if (!clearing || at > (clearing.upTo ?? Infinity)) return undefined;
+export function clearingFor({ record, tools }: OpenActor, { kind }: ActorEvent, at: number): Clearing | undefined {
+  const { clearing } = record;
+  // A stamp in the future is from before the broker's clock was set back.
+  if (!clearing || (at > (clearing.upTo ?? Infinity) && at <= tools.now() + CLOCK_ERROR_MS)) return undefined;
   clearing.isUnfinished = true;
   return clearing.fate === "drop" || kind === "post" ? clearing : undefined;
 }
